@@ -1,0 +1,68 @@
+"""The mean time of a whole pipeline call, against one bare dpotrf of the same covariance."""
+
+import numpy as np
+from timing import cholesky_seconds, header, load_pipeline, mean_seconds, row
+
+import sniagp
+
+LOG_D = "pipeline.priors=priors/log_uniform_d.ini"
+# Label: pipeline, overrides, and the target ratio over the prior.
+CASES = {
+    "Matern": ("pplus_matern", "", 160),
+    "RBF": ("pplus_rbf", "", 160),
+    "No GP": ("pplus_baseline", "", 200),
+    "Dovekie": ("des_matern", "", 160),
+    "z < 0.8": ("pplus_matern", "supernovae.z_max=0.8", 160),
+    "z > 0.023": ("pplus_matern", "supernovae.z_min=0.023", 160),
+    "z < 0.5": ("pplus_matern", "supernovae.z_max=0.5", 160),
+    "Gaussian envelope": ("pplus_gaussian_envelope", "", 40),
+    "Plateau envelope": ("pplus_plateau_envelope", "", 40),
+    "Published": ("pplus_matern_published", "", 30),
+    "Sky": ("pplus_sky", "", 10),
+    "Chronometer distances": ("pplus_chronometer", "", 70),
+    "Colour": ("pplus_matern", "supernovae.separation=c", ""),
+    "Log-uniform d": ("pplus_matern", LOG_D, ""),
+    "Log-uniform sigma and d": ("pplus_matern", "pipeline.priors=priors/log_uniform.ini", ""),
+    "Plateau, log-uniform d": ("pplus_plateau_envelope", LOG_D, ""),
+    "Plateau, published": ("pplus_plateau_envelope", "supernovae.separation=published", ""),
+    "Pantheon": ("pantheon_matern", "", ""),
+    "z < 0.15": ("pplus_matern", "supernovae.z_max=0.15", ""),
+    "Union3": ("des_matern", "supernovae.dataset=union3", ""),
+}
+
+
+def prior_draws(pipeline, count):
+    """Points from the prior, and the same points with all but the GP's parameters at their starting values.
+
+    The starting values are a good fit. There the solver is allowed the least error, and works hardest.
+    """
+    cube = np.random.default_rng(0).random((count, pipeline.nvaried))
+    points = np.array([pipeline.denormalize_vector_from_prior(u) for u in cube])
+    is_gp = [parameter.section == "supernova_gp" for parameter in pipeline.varied_params]
+    return points, np.where(is_gp, points, pipeline.start_vector())
+
+
+def ratio(seconds, yardstick):
+    return f"{1e6 * seconds:.0f}", f"{yardstick / seconds:.{0 if yardstick > 10 * seconds else 2}f}x"
+
+
+def main(labels=(), count=3000):
+    header("Pipeline", "N", "dpotrf, ms", "Prior, µs", "Ratio", "Target", "Good fit, µs", "Ratio")
+    for label in labels or CASES:
+        name, overrides, target = CASES[label]
+        pipeline = load_pipeline(name, overrides)
+        sample = pipeline.modules[-1].data.likelihood.sample
+        prior, good = prior_draws(pipeline, count if target else count // 10)
+        yardstick = cholesky_seconds(sample.covariance)
+        over_prior, near_fit = (ratio(mean_seconds(pipeline.likelihood, x), yardstick) for x in (prior, good))
+        row(label, len(sample), f"{1e3 * yardstick:.3g}", *over_prior, target and f"{target}x", *near_fit)
+
+    sample = sniagp.load_sample(calibration="cepheids")
+    likelihood, yardstick = sniagp.SupernovaLikelihood(sample), cholesky_seconds(sample.covariance)
+
+    def call(point):
+        return likelihood(sniagp.flrw(*point[:2]), **dict(zip(likelihood.parameters, point[2:])))
+
+    draws = prior_draws(load_pipeline("pplus_matern"), count)
+    over_prior, near_fit = (ratio(mean_seconds(call, x.tolist()), yardstick) for x in draws)
+    row("Matern, from NumPy", len(sample), f"{1e3 * yardstick:.3g}", *over_prior, "", *near_fit)

@@ -1,0 +1,24 @@
+name: sniagp
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pip
+  - setuptools
+  # Brings PolyChord, MPICH, nautilus, emcee, GetDist, matplotlib and astropy.
+  - cosmosis>=3.25,<4
+  - numpy>=2
+  - scipy>=1.13
+  - filelock
+  - platformdirs
+  - pooch
+  - threadpoolctl
+  # The CosmoSIS standard library does not run on pandas 3.
+  - pandas<3
+  # Development
+  - hypothesis
+  - mypy
+  - pytest
+  - pytest-xdist
+  - python-build
+  - ruff

@@ -1,0 +1,25 @@
+"""Missing covariance and luminosity evolution in Type Ia supernovae, on NumPy arrays."""
+
+from importlib import import_module
+from typing import Any
+
+# Resolved on first use, so that the command line starts without NumPy.
+_EXPORTS = {
+    "InputError": "errors",
+    "Sample": "data.sample",
+    "load_sample": "data.selection",
+    "load_chronometers": "data.chronometers",
+    "Distances": "cosmology.distances",
+    "flrw": "cosmology.distances",
+    "Reconstruction": "cosmology.reconstruction",
+    "SupernovaLikelihood": "supernovae",
+    "fit_evolution": "evolution",
+    "simulate": "mocks",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'sniagp' has no attribute {name!r}")
+    return getattr(import_module(f"sniagp.{_EXPORTS[name]}"), name)

@@ -1,0 +1,62 @@
+"""Array types, and the linear algebra that several parts share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack, solve_triangular
+
+from sniagp.errors import InputError
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+
+
+def blocks(n: int, size: int = 128) -> Iterator[slice]:
+    """Slices that cover n rows, for work on an N x N matrix that must not copy it."""
+    return (slice(start, min(start + size, n)) for start in range(0, n, size))
+
+
+class NotPositiveDefinite(InputError):
+    """A Cholesky factorisation failed at `row`, counted from 0."""
+
+    def __init__(self, row: int) -> None:
+        super().__init__(f"The covariance is not positive definite, from row {row + 1}.")
+        self.row = row
+
+
+class Cholesky:
+    """The factor L of a covariance C = L L'. Reads the upper triangle and overwrites the matrix."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.lower, failed = lapack.dpotrf(matrix.T, lower=1, clean=0, overwrite_a=1)
+        if failed:
+            raise NotPositiveDefinite(failed - 1)
+        self.log_det = 2 * float(np.log(self.lower.diagonal()).sum())
+
+    def whiten(self, x: Array) -> Array:
+        """L^-1 x."""
+        return solve_triangular(self.lower, x, lower=True, check_finite=False)
+
+    def weigh(self, x: Array) -> Array:
+        """L^-T x: the weights on the data that measure the whitened directions x."""
+        return solve_triangular(self.lower, x, lower=True, trans="T", check_finite=False)
+
+    def solve(self, x: Array) -> Array:
+        """C^-1 x."""
+        return self.weigh(self.whiten(x))
+
+    def colour(self, x: Array) -> Array:
+        """L x, which turns unit normal draws into draws with covariance C."""
+        return np.concatenate(
+            [np.tril(self.lower[rows], rows.start) @ x for rows in blocks(len(self.lower), 1024)]
+        )
+
+    def inverse(self) -> Array:
+        """C^-1."""
+        inverse = lapack.dpotri(self.lower, lower=1)[0].T
+        for rows in blocks(len(inverse)):
+            inverse[rows, rows] = np.triu(inverse[rows, rows]) + np.triu(inverse[rows, rows], 1).T
+            inverse[rows.stop :, rows] = inverse[rows, rows.stop :].T
+        return inverse

@@ -1,0 +1,1 @@
+"""Distances from an expansion history, modelled or reconstructed."""

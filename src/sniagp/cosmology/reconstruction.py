@@ -1,0 +1,102 @@
+"""H(z) from chronometers with a Gaussian process, and the flat-space distances that follow."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebpts2
+from scipy.optimize import minimize
+from scipy.special import ndtri
+
+from sniagp.arrays import Array, Cholesky
+from sniagp.cosmology.distances import C, Distances, Grid, GridOptions
+from sniagp.cosmology.interpolation import MAG_PER_LN
+from sniagp.data.chronometers import Chronometers
+from sniagp.errors import InputError
+from sniagp.gp.regression import squared_exponential
+
+ZMAX = 2.4  # beyond every built-in supernova, and DESI's last point
+_NODES = 64
+_MAX_REJECTED = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """The mean of the realisations, and their spread, on the grid of `distances`."""
+
+    distances: Distances
+    h_error: Array  # km/s/Mpc
+    d_l_error: Array  # Mpc
+    mu_covariance: Array  # mag^2; at z = 0, the limit
+
+
+def _fit(data: Chronometers, sigma_f: float, length: float) -> tuple[Cholesky, float]:
+    """The factor of the data's covariance under the GP, and the log marginal likelihood."""
+    factor = Cholesky(data.covariance + sigma_f**2 * squared_exponential(data.z, data.z, length))
+    whitened = factor.whiten(data.h)
+    return factor, -0.5 * float(whitened @ whitened + factor.log_det + len(whitened) * math.log(2 * math.pi))
+
+
+def _best_hyperparameters(data: Chronometers) -> Array:
+    def cost(logs: Array) -> float:
+        return -_fit(data, *np.exp(logs))[1]
+
+    scale = data.h.max()
+    starts = np.log([(a * scale, length) for a in (0.5, 1, 2) for length in np.geomspace(0.1, 20, 10)])
+    bounds = np.log([(0.01 * scale, 30 * scale), (0.05, 100)])
+    options = {"xatol": 1e-4, "fatol": 1e-8}
+    return np.exp(
+        minimize(cost, min(starts, key=cost), method="Nelder-Mead", bounds=bounds, options=options).x
+    )
+
+
+class Reconstruction:
+    """A zero-mean squared-exponential GP on H(z), with hyperparameters at maximum marginal likelihood."""
+
+    def __init__(self, data: Chronometers, zmax: float = ZMAX, nz: int = GridOptions.nz) -> None:
+        if len(np.unique(data.z)) < 3:
+            raise InputError("A reconstruction needs H(z) at three or more redshifts.")
+        options = GridOptions(zmax=zmax, nz=nz)
+        self.data, self.grid = data, Grid(options.zmax, options.nz)
+        self.sigma_f, self.length = map(float, _best_hyperparameters(data))
+        factor, self.log_marginal = _fit(data, self.sigma_f, self.length)
+
+        def prior(a: Array, b: Array) -> Array:
+            return self.sigma_f**2 * squared_exponential(a, b, self.length)
+
+        # Eigenmodes of the posterior on Chebyshev nodes, which its covariance carries to any redshift.
+        z, nodes = self.grid.nodes, options.zmax * (chebpts2(_NODES) + 1) / 2
+        at_z, at_nodes = factor.whiten(prior(data.z, z)), factor.whiten(prior(data.z, nodes))
+        variances, vectors = np.linalg.eigh(prior(nodes, nodes) - at_nodes.T @ at_nodes)
+        keep = np.flatnonzero(variances > max(1e-12 * self.sigma_f**2, 1e-10 * variances[-1]))[::-1]
+        vectors = vectors[:, keep] * np.copysign(1, vectors[0, keep])  # the same signs on every machine
+        self.mean = at_z.T @ factor.whiten(data.h)
+        self.modes = ((prior(z, nodes) - at_z.T @ at_nodes) @ vectors / np.sqrt(variances[keep])).T.copy()
+        self.explained = np.cumsum(variances[keep]) / variances[keep].sum()  # by the first 1, 2, ... modes
+
+    def realisation(self, u: Array) -> Distances:
+        """The distances whose leading modes sit at the quantiles `u`, each between 0 and 1."""
+        x = ndtri(np.minimum(np.maximum(u[: len(self.modes)], 1e-16), 1 - 1e-16))
+        return self.grid.flat(self.mean + x.dot(self.modes[: len(x)]))
+
+    def summary(self, draws: int = 2000, seed: int = 0) -> Summary:
+        """From Monte Carlo draws in opposite pairs, scaled to have exactly the posterior's covariance."""
+        half = np.random.default_rng(seed).standard_normal((max(draws // 2, 2 * _NODES), len(self.modes)))
+        half = np.linalg.qr(half)[0] * math.sqrt(len(half))
+        h = self.mean + np.vstack([half, -half]) @ self.modes
+        positive = np.minimum.accumulate(h, axis=1) > 0
+        if (lost := positive.mean(axis=0) < 1 - _MAX_REJECTED).any():
+            raise InputError(
+                f"Over {_MAX_REJECTED:.0%} of realisations reach H <= 0 by z = {self.grid.nodes[np.argmax(lost)]:.2f}, "
+                "so they have no mean distance there. Set zmax below that, or add H(z) points."
+            )
+        h, z = h[positive[:, -1]], self.grid.z
+        d_m = self.grid.comoving(h.T).T
+        log_ratio = np.log(np.column_stack([C / h[:, 0], d_m[:, 1:] / z[1:]]))
+        mean = z * np.exp(log_ratio.mean(axis=0))
+        return Summary(
+            Distances(z, mean, mean, self.mean[::2] / C),
+            h[:, ::2].std(axis=0),
+            (1 + z) * d_m.std(axis=0),
+            MAG_PER_LN**2 * np.cov(log_ratio.T, bias=True),
+        )

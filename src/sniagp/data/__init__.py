@@ -1,0 +1,1 @@
+"""Readers, the built-in releases, and the selection of a sample."""

@@ -1,0 +1,126 @@
+"""The supernovae that enter a fit."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sniagp.arrays import Array
+from sniagp.data.matrices import total_covariance
+from sniagp.data.text import refuse_oversized
+from sniagp.errors import InputError
+
+M_SHOES = -19.253
+_MAX_MISSING = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """N rows, after every cut. Build one with `load_sample` or `Sample.from_arrays`."""
+
+    z: Array  # Hubble-diagram redshift
+    z_hel: Array
+    magnitude: Array  # standardised apparent magnitude or distance modulus
+    covariance: Array  # (N, N) total, mag^2
+    cepheid_mu: Array  # distance modulus of a calibrator; NaN in the Hubble flow
+    lookup: Callable[[Sequence[str], str], Array] = field(repr=False)  # (usual names, purpose) -> column
+    columns: tuple[str, ...]  # lower-case names that `lookup` has at hand
+    title: str = "Sample"
+    m_measurements: Array | None = None  # (k, 2) outside measurements of m, and their errors
+    arbitrary_zero_point: bool = False
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        z: ArrayLike,
+        magnitude: ArrayLike,
+        covariance: ArrayLike,
+        z_hel: ArrayLike | None = None,
+        columns: Mapping[str, ArrayLike] | None = None,
+    ) -> Self:
+        """`covariance` is the (N, N) total in mag^2. `columns` serve separations and templates."""
+        given = {"z": z, "magnitude": magnitude, "z_hel": z if z_hel is None else z_hel}
+        arrays = {name.lower(): np.array(x, dtype=float) for name, x in {**(columns or {}), **given}.items()}
+        n = arrays["z"].size
+        refuse_oversized("The sample", n)
+        for name, values in arrays.items():
+            if values.shape != (n,) or not n or (name in given and not np.isfinite(values).all()):
+                raise InputError(f"{name} must be one finite number for each of the {n} supernovae.")
+        if min(arrays["z"].min(), arrays["z_hel"].min() + 1) <= 0:
+            raise InputError("Redshifts must be positive.")
+        if np.shape(covariance) != (n, n):
+            raise InputError(f"covariance has shape {np.shape(covariance)}, not ({n}, {n}).")
+
+        def lookup(usual: Sequence[str], purpose: str) -> Array:
+            for name in usual:
+                if name.lower() in arrays:
+                    return arrays[name.lower()]
+            raise InputError(f"{purpose} needs {usual[0]} among the sample's columns.")
+
+        total = total_covariance("covariance", np.array(covariance, dtype=float, order="C"), "total")
+        return cls(
+            arrays["z"],
+            arrays["z_hel"],
+            arrays["magnitude"],
+            total,
+            np.full(n, np.nan),
+            lookup,
+            tuple(arrays),
+        )
+
+    @cached_property
+    def flow(self) -> Array:
+        """Which rows take their distance from their redshift."""
+        return np.isnan(self.cepheid_mu)
+
+    @cached_property
+    def zero_point(self) -> float:
+        """Roughly the absolute magnitude: near 0 for distance moduli, near -19.3 for magnitudes."""
+        rough_mu = 5 * np.log10(4300 * self.z * (1 + 0.55 * self.z)) + 25
+        return float(np.median((self.magnitude - rough_mu)[self.flow]))
+
+    @property
+    def m_fiducial(self) -> float:
+        return 0.0 if abs(self.zero_point) < abs(self.zero_point - M_SHOES) else M_SHOES
+
+    def check_m(self, name: str, m: float) -> None:
+        """Refuses an absolute magnitude that mistakes distance moduli for magnitudes, or the reverse."""
+        if not abs(m - self.zero_point) <= 10:
+            kind = "apparent magnitudes" if self.m_fiducial else "distance moduli"
+            raise InputError(
+                f"{name} = {m:g} leaves the residuals off by more than 10 mag. The sample seems to hold "
+                f"{kind}, so {name} should be near {self.m_fiducial:.1f}."
+            )
+
+    def coordinate(self, usual: Sequence[str], purpose: str) -> Array:
+        """A column that varies and is nearly complete, with NaN where it is missing."""
+        values = self.lookup(usual, purpose)
+        missing = int(np.isnan(values).sum())
+        if missing > _MAX_MISSING * len(self):
+            raise InputError(
+                f"{purpose} needs {usual[0]}, which is missing in {missing} of {len(self)} rows; the limit "
+                f"is {_MAX_MISSING:.0%}. Exclude those rows or complete the column."
+            )
+        if np.nanmin(values) == np.nanmax(values):
+            raise InputError(f"{purpose} needs {usual[0]} to vary, but it is constant in this sample.")
+        return values
+
+    def directions(self, purpose: str) -> Array:
+        """(N, 3) equatorial unit vectors, NaN where the position is missing."""
+        ra = self.coordinate(("RA", "HOST_RA"), purpose)
+        dec = self.coordinate(("DEC", "DECL", "HOST_DEC"), purpose)
+        if np.nanmax(np.abs(dec)) > 90:
+            raise InputError(f"{purpose} needs RA and DEC in degrees, but DEC goes beyond 90.")
+        return unit_vectors(np.radians(ra), np.radians(dec))
+
+
+def unit_vectors(ra: Array, dec: Array) -> Array:
+    """From angles in radians. A row is all NaN if either angle is."""
+    return np.column_stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec) + 0 * ra])

@@ -1,0 +1,87 @@
+"""Options as frozen dataclasses, which check themselves whether they come from Python or an ini file."""
+
+import math
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from types import UnionType
+from typing import Any, Self, get_args, get_origin
+
+from sniagp.errors import InputError, nearest
+
+_BOOLEANS = dict.fromkeys(("t", "true", "y", "yes", "on", "1"), True) | dict.fromkeys(
+    ("f", "false", "n", "no", "off", "0"), False
+)
+
+
+def choice(default: Any, valid: Collection[str]) -> Any:
+    """A field whose value, or each of whose values, is one of `valid`."""
+    return field(default=default, metadata={"valid": valid})
+
+
+def between(default: Any, low: float, high: float) -> Any:
+    """A numerical field with inclusive limits."""
+    return field(default=default, metadata={"limits": (low, high)})
+
+
+def refuse_unknown(names: Iterable[str], valid: Collection[str], kind: str) -> None:
+    for name in names:
+        if name not in valid:
+            raise InputError(f"Unknown {kind} {name}. {nearest(name, valid)}")
+
+
+def _convert(name: str, value: Any, kind: Any) -> Any:
+    if kind is bool:
+        if str(value).lower() not in _BOOLEANS:
+            raise InputError(f"{name} = {value} must be T or F.")
+        return _BOOLEANS[str(value).lower()]
+    if get_origin(kind) is tuple:
+        listed = isinstance(value, Iterable) and not isinstance(value, str)
+        words = map(str, value) if listed else re.findall(r"\"([^\"]+)\"|([^\s,;\"']+)", str(value))
+        return tuple(word for word in map("".join, words) if word.lower() != "none")
+    if kind is str:
+        return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if math.isnan(number) or (kind is int and not number.is_integer()):
+        raise InputError(f"{name} = {value} must be a {'whole ' * (kind is int)}number.")
+    return kind(number)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Converts each field to its annotated type and checks it. None stands for a default that varies."""
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            name, value = option.name, getattr(self, option.name)
+            if value is None and option.default is None:
+                continue
+            kind = get_args(option.type)[0] if isinstance(option.type, UnionType) else option.type
+            value = _convert(name, value, kind)
+            if "valid" in option.metadata:
+                value = value.lower() if kind is str else tuple(dict.fromkeys(map(str.lower, value)))
+                refuse_unknown([value] if kind is str else value, option.metadata["valid"], f"{name}:")
+            if "limits" in option.metadata:
+                low, high = option.metadata["limits"]
+                if not low <= value <= high:
+                    raise InputError(f"{name} = {value:g} must lie between {low:g} and {high:g}.")
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [option.name for option in fields(cls)]
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """From keywords, all of which must be known."""
+        refuse_unknown(values, cls.names(), "option")
+        return cls(**values)
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of `values` that belong to this class."""
+        return {name: values[name] for name in cls.names() if name in values}

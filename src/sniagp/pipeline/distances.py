@@ -1,0 +1,48 @@
+"""The distances module."""
+
+from collections.abc import Callable, Mapping
+
+from cosmosis import DataBlock
+
+from sniagp.cosmology.distances import Grid, GridOptions
+from sniagp.errors import InputError
+from sniagp.pipeline.block import COSMOLOGY, number, write_distances
+from sniagp.pipeline.module import Module
+
+
+def _hubble(block: DataBlock) -> float:
+    """H0 in km/s/Mpc, from `hubble` or `h0`. Writes whichever is missing."""
+    if not block.has_value(COSMOLOGY, "h0"):
+        hubble = number(block, COSMOLOGY, "hubble")
+        block.put_double(COSMOLOGY, "h0", hubble / 100)
+    elif not block.has_value(COSMOLOGY, "hubble"):
+        hubble = 100 * number(block, COSMOLOGY, "h0")
+        block.put_double(COSMOLOGY, "hubble", hubble)
+    else:
+        hubble, h0 = number(block, COSMOLOGY, "hubble"), number(block, COSMOLOGY, "h0")
+        if abs(hubble - 100 * h0) > 1e-6 * abs(hubble):
+            raise InputError(f"hubble = {hubble:g} and h0 = {h0:g} disagree. Give only one of them.")
+    if not 2 < hubble < 1000:
+        raise InputError(
+            f"hubble = {hubble:g}, h0 = {hubble / 100:g}: hubble is in km/s/Mpc, and h0 is hubble / 100."
+        )
+    return hubble
+
+
+class DistancesModule(Module):
+    name = "distances"
+    option_classes = (GridOptions,)
+
+    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+        grid = GridOptions.parse(options)
+        self._grid = Grid(grid.zmax, grid.nz)
+
+    def execute(self, block: DataBlock) -> None:
+        distances = self._grid.flrw(
+            _hubble(block),
+            number(block, COSMOLOGY, "omega_m"),
+            number(block, COSMOLOGY, "omega_k", 0.0),
+            number(block, COSMOLOGY, "w", -1.0),
+            number(block, COSMOLOGY, "wa", 0.0),
+        )
+        write_distances(block, distances)

@@ -1,0 +1,55 @@
+"""The evolution module."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from cosmosis import DataBlock
+
+from sniagp.arrays import Cholesky
+from sniagp.cosmology.distances import Distances
+from sniagp.data.selection import SampleOptions, load_sample
+from sniagp.evolution import EvolutionOptions, fit_evolution
+from sniagp.gp.regression import binned, log_bins
+from sniagp.pipeline.block import read_distances, write_all
+from sniagp.pipeline.module import Module
+
+
+class EvolutionModule(Module):
+    name = "evolution"
+    option_classes = (SampleOptions, EvolutionOptions)
+    quick = False
+
+    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+        self._options = EvolutionOptions(**EvolutionOptions.among(options))
+        self._sample, self._say = load_sample(**SampleOptions.among(options)), say
+        for note in self._sample.notes:
+            say(note)
+        self._first = True
+
+    def execute(self, block: DataBlock) -> None:
+        sample = self._sample
+        z, d_a, unphysical = read_distances(block, "d_a")
+        uncertain = block.has_value("chronometer_gp", "mu_covariance")
+        covariance = block["chronometer_gp", "mu_covariance"] if uncertain else None
+        d_m = d_a * (1 + z)
+        result = fit_evolution(
+            sample, Distances(z, d_m, d_m, z * np.nan, unphysical), covariance, **vars(self._options)
+        )
+        bins = binned(Cholesky(sample.covariance.copy()), sample.z, result.residual, log_bins(sample.z))
+        included = uncertain and self._options.baseline_covariance
+        extras = {
+            "sample": sample.title,
+            "baseline_covariance": int(included),
+            "data_z": sample.z,
+            "data_mu": sample.magnitude - result.m_fiducial,
+            "data_error": np.sqrt(sample.covariance.diagonal()),
+            **dict(zip(("bin_z", "bin_residual", "bin_error"), bins)),
+        }
+        write_all(block, "evolution", result._asdict() | extras)
+        if self._first:
+            self._first = False
+            self._say(f"The baseline is taken as {'uncertain, with its covariance' if included else 'exact'}")
+            self._say(
+                f"Slope {result.linear_slope:.3f} +- {result.linear_slope_error:.3f} mag per unit z; "
+                f"ln B = {result.log_bayes:.2f} for evolution; p = {result.p_value:.3f}"
+            )

@@ -1,0 +1,1 @@
+"""Chi-square and log-determinant of the covariance plus a Gaussian process."""

@@ -1,0 +1,98 @@
+"""The default solver: the smallest reduced model whose own error estimate is good enough, else the exact one."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from sniagp.arrays import Array, Arrays
+from sniagp.cache import cached, digest
+from sniagp.gp.process import Hyperparameters, Process
+from sniagp.solvers import stationary, windowed
+from sniagp.solvers.dense import gaussian
+from sniagp.solvers.exact import ExactSolver
+from sniagp.solvers.lengths import Lengths, active
+from sniagp.solvers.problem import Level, Problem, Solution
+
+_ROUNDING = 2e-7  # of the single-precision tables, relative to the whitened kernel's trace
+_UNTOUCHED = 1e-6  # a GP amplitude this far below a row's error leaves the row alone
+
+
+class AutoSolver:
+    def __init__(self, problem: Problem, good_fit: Array, progress: Callable[[str], None]) -> None:
+        """`good_fit` holds the design's coefficients at a good fit with no GP."""
+        self._problem = problem
+        self._root, self._log_det = problem.plain["root"], float(problem.plain["log_det"])
+        self._good_chi2 = self._plain_chi2(good_fit)
+        self._levels: list[Level] = []
+        if problem.process is not None:
+            self._process = problem.process
+            self._exact = ExactSolver(problem, problem.process)
+            self._threshold = _UNTOUCHED * np.sqrt(problem.covariance.diagonal())
+            self._prepare(problem.process, good_fit, progress)
+
+    def _prepare(self, process: Process, good_fit: Array, progress: Callable[[str], None]) -> None:
+        problem, method = self._problem, windowed if process.envelope else stationary
+        if not method.level_sizes(problem):
+            return  # the sample is so small that the exact solve is the quick one
+
+        def build() -> Arrays:
+            progress("Building the solver's tables, once for this sample and separation ...")
+            start = time.perf_counter()
+            tables: Arrays = method.build(problem, process, good_fit)
+            progress(f"... built in {time.perf_counter() - start:.0f} s")
+            return tables
+
+        separation = process.separation
+        key = digest(
+            [problem.key, method.__name__, separation.name, separation.points, process.z, process.affected]
+        )
+        tables = cached("solver", key, build)
+        self._lengths, self._traces = Lengths(tables["separations"]), tables["traces"]
+        self._rounding = _ROUNDING * float(self._traces.max())
+        self._levels = method.levels(problem, tables)
+
+    def _plain_chi2(self, v: Array) -> float:
+        whitened = self._root.dot(v)
+        return float(whitened.dot(whitened))
+
+    def _allowed(self, total: float) -> float:
+        """The error that may be accepted in `total`, which is chi2 + log_det less the covariance's log_det.
+
+        The promise is 0.03 + 0.01 drop in ln L, or 0.06 + 0.01 (excess over a good fit) here. Estimates are
+        held to a third of that.
+        """
+        return 0.02 + 0.0033 * max(total - self._good_chi2, 0.0)
+
+    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Hyperparameters | None) -> Solution:
+        if gp is None or gp.sigma == 0:
+            return (
+                gaussian(self._problem.factor, residual())
+                if v is None
+                else (self._plain_chi2(v), self._log_det)
+            )
+        if v is None or not self._levels:
+            return self._exact.solve(residual(), gp)
+
+        weights, variance = self._lengths.weights(gp), gp.sigma * gp.sigma
+        amplitudes, touched = None, len(self._threshold)
+        if self._process.envelope:
+            amplitudes = self._process.amplitudes(gp)
+            window = (amplitudes > self._threshold).nonzero()[0]
+            touched = len(window)
+        if weights is not None:
+            scaled = variance * weights
+            used, hope = active(scaled, self._traces), np.inf
+            for level in self._levels:
+                if touched < level.size:
+                    break
+                estimate = level.solve(v, scaled if amplitudes is None else weights, used, amplitudes, hope)
+                if estimate is not None:
+                    chi2, log_det, error = estimate
+                    hope = self._allowed(chi2 + log_det) - self._rounding * variance
+                    if error <= hope:
+                        return chi2, self._log_det + log_det
+        if touched < 0.55 * len(self._threshold):
+            chi2, log_det = self._exact.window(v, gp, window)
+            return self._plain_chi2(v) + chi2, self._log_det + log_det
+        return self._exact.solve(residual(), gp)

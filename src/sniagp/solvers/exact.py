@@ -1,0 +1,56 @@
+"""The dense solve made quick, for the points that no reduced solver can vouch for."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sniagp.arrays import Array, Cholesky, blocks
+from sniagp.gp.process import Hyperparameters, Process
+from sniagp.solvers.dense import gaussian
+from sniagp.solvers.problem import Problem, Solution
+
+_WORTH_A_TABLE = 60  # rows
+
+
+def add_process(matrix: Array, process: Process, gp: Hyperparameters, rows: Array) -> Array:
+    """Adds the GP among `rows` to the upper triangle of `matrix`, and returns it."""
+    a = process.amplitudes(gp)[rows]
+    correlation = process.fast_correlation(gp) if len(rows) > _WORTH_A_TABLE else process.correlation(gp)
+    for block in blocks(len(rows), 32):
+        k = correlation(process.separations(rows[block], rows[block.start :]))
+        k *= a[block.start :]
+        k *= a[block, None]
+        matrix[block, block.start :] += k
+    return matrix
+
+
+class ExactSolver:
+    def __init__(self, problem: Problem, process: Process) -> None:
+        self.problem, self.process = problem, process
+
+    def factor(self, gp: Hyperparameters) -> Cholesky:
+        """Of the whole covariance, GP included."""
+        return Cholesky(add_process(self.problem.total(), self.process, gp, np.arange(len(self.process.z))))
+
+    def solve(self, residual: Array, gp: Hyperparameters) -> Solution:
+        return gaussian(self.factor(gp), residual)
+
+    @cached_property
+    def _precision(self) -> tuple[Array, Array]:
+        precision = self.problem.factor.inverse()
+        return precision, self.problem.factor.solve(self.problem.design)
+
+    def window(self, v: Array, gp: Hyperparameters, rows: Array) -> Solution:
+        """The change from the fit with no GP, when the GP touches only `rows`.
+
+        Those rows, given all the others, have the covariance (C^-1)[rows, rows]^-1.
+        """
+        if not len(rows):
+            return 0.0, 0.0
+        precision, weighted_design = self._precision
+        inverse = Cholesky(precision[np.ix_(rows, rows)])
+        covariance = inverse.inverse()
+        weighted = weighted_design[rows] @ v
+        residual = covariance @ weighted
+        chi2, log_det = gaussian(Cholesky(add_process(covariance, self.process, gp, rows)), residual)
+        return chi2 - float(weighted @ residual), log_det + inverse.log_det

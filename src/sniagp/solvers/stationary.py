@@ -1,0 +1,125 @@
+"""The reduced solver for a kernel with no envelope. docs/solver.md derives it.
+
+In a basis [U, rest], the whitened kernel is [[A, E'], [E, D]]. A level solves the block A exactly, and
+looks at E and D through a few random directions, to correct for them and to estimate its own error.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtrs, stpttr
+
+from sniagp.arrays import Array, Arrays
+from sniagp.gp.process import Process
+from sniagp.solvers.basis import extend, nested_basis
+from sniagp.solvers.lengths import Lengths, separation_range, sweep
+from sniagp.solvers.problem import Estimate, Level, Problem
+from sniagp.solvers.spectrum import four_moments, two_moments
+
+# Basis vectors beyond the design, and random directions, of each level.
+_LEVELS = ((16, 16), (44, 16), (84, 64), (156, 96), (292, 128), (488, 128))
+_PROBES = 128
+_MANY_PROBES = 64  # enough to measure the skewness of D's spectrum
+
+
+def level_sizes(problem: Problem) -> list[tuple[int, int]]:
+    """The levels that fit in the sample."""
+    n, columns = problem.design.shape
+    return [(columns + extra, probes) for extra, probes in _LEVELS if columns + extra + _PROBES < 0.8 * n]
+
+
+def _gram(stack: Array) -> Array:
+    flat = stack.reshape(len(stack), -1)
+    return flat @ flat.T
+
+
+def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
+    rng = np.random.default_rng(0)
+    separations = separation_range(process)
+    lengths, levels, factor = Lengths(separations), level_sizes(problem), problem.factor
+    n, top = len(process.z), levels[-1][0]
+    basis = nested_basis(problem, process, lengths, good_fit, [size for size, _ in levels], rng)
+    basis = extend(basis, rng.standard_normal((n, _PROBES)))
+
+    weights, precision = np.ascontiguousarray(factor.weigh(basis)), factor.inverse()
+    projected = np.zeros((len(lengths), top + _PROBES, top + _PROBES))
+    probed = np.zeros((len(lengths), n, _PROBES))
+    traces = np.zeros(len(lengths))
+    for j, rows, columns, values in sweep(process, lengths.values):
+        product = values @ weights[columns]
+        projected[j] += weights[rows].T @ product
+        probed[j, rows] = product[:, top:]
+        traces[j] += np.vdot(precision[np.ix_(rows, columns)], values)
+    del precision
+    for j, product in enumerate(probed):
+        probed[j] = factor.whiten(product) - basis[:, :top] @ projected[j, :top, top:]
+    scale = (n - top) / _PROBES
+    # The probes measure D's spread about its mean, which is known exactly and would only add noise.
+    mean = (traces - np.einsum("jii->j", projected[:, :top, :top])) / (n - top)
+    probed -= mean[:, None, None] * basis[:, top:]
+    beyond = scale * _gram(probed) + (n - top) * np.outer(mean, mean)
+
+    tables = {"separations": separations, "traces": traces, "design": weights.T[:top] @ problem.design}
+    for level, (size, probes) in enumerate(levels):
+        # Directions drawn uniformly from everything outside this level, in terms of the larger basis.
+        directions = np.linalg.qr(
+            np.vstack(
+                [rng.standard_normal((top - size, probes)), math.sqrt(n - top) * np.eye(_PROBES, probes)]
+            )
+        )[0]
+        edge = directions.T @ projected[:, size:]
+        a, e, d = projected[:, :size, :size], edge[:, :, :size], edge[:, :, size:] @ directions
+        t1 = traces - np.einsum("jii->j", a)
+        t2 = (
+            beyond + _gram(projected[:, size:top, size:top]) + 2 * scale * _gram(projected[:, size:top, top:])
+        )
+        typical = np.abs(t2.diagonal()) / np.maximum(t1, 1e-6)
+        tables[f"moments{level}"] = np.vstack([t2, t1, typical])
+        pieces = [a[:, *np.triu_indices(size)], e, d if probes >= _MANY_PROBES else d[:, :0]]
+        tables[f"blocks{level}"] = np.hstack([piece.reshape(len(a), -1) for piece in pieces]).astype(
+            np.float32
+        )
+    return tables
+
+
+class _Level:
+    def __init__(self, tables: Arrays, level: int, size: int, probes: int, n: int) -> None:
+        self.size, self._probes, self._rest = size, probes, n - size
+        self._moments, self._blocks = tables[f"moments{level}"], tables[f"blocks{level}"]
+        self._design = tables["design"][:size]
+        self._identity = np.eye(size, order="F")
+
+    def solve(self, v: Array, weights: Array, used: slice, amplitudes: None, hope: float) -> Estimate | None:
+        m, p, scale = self.size, self._probes, self._rest / self._probes
+        moments = self._moments.dot(weights)
+        t1, typical = moments[-2:].tolist()
+        t1, t2 = max(t1, 1e-12), max(float(moments[:-2].dot(weights)), 1e-24)
+        typical = max(typical, t2 / t1)  # an eigenvalue of D
+        error = t2 * typical * (0.15 if p < _MANY_PROBES else 0.6 / p)
+        if error > hope:
+            return None
+
+        mixed = weights[used].astype(np.float32).dot(self._blocks[used])
+        split = m * (m + 1) // 2
+        lower, failed = dpotrf(stpttr(m, mixed[:split], "L")[0] + self._identity, 1, 0, 1)
+        if failed:
+            return None
+        sides = np.concatenate((self._design.dot(v), mixed[split : split + p * m])).reshape(p + 1, m)
+        solved = dtrtrs(lower, sides.T, 1, overwrite_b=1)[0]
+        products = solved[:, 0].dot(solved)
+        chi2 = float(products[0])
+        leak = scale * float(products[1:].dot(products[1:]))  # |E x|^2, with x the solution in the basis
+        edge = solved[:, 1:].T
+        coupling = scale * float(np.vdot(edge, edge))  # tr E (I + A)^-1 E'
+        if p < _MANY_PROBES:
+            rest = two_moments(t1, t2) - coupling / (1 + typical)
+        else:
+            rest = four_moments(t1, t2, self._rest, mixed[split + p * m :].reshape(p, p), edge @ edge.T)
+        damped = typical / (1 + typical)
+        error += leak * (6 / math.sqrt(p) + 0.5 * damped) + coupling * (0.5 if p < _MANY_PROBES else 4 / p)
+        return chi2 + leak * (1 - damped), 2 * float(np.log(lower.diagonal()).sum()) + rest, error
+
+
+def levels(problem: Problem, tables: Arrays) -> list[Level]:
+    n = len(problem.design)
+    return [_Level(tables, level, *shape, n) for level, shape in enumerate(level_sizes(problem))]

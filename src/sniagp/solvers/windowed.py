@@ -1,0 +1,168 @@
+"""The reduced solver for a kernel with an envelope. docs/solver.md derives it.
+
+A level compresses the data to estimates of the missing function at a few supernovae, its nodes. There the
+envelope is a plain product. What the nodes miss enters to first order, and sets the error estimate.
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpotrf, dtrtrs
+
+from sniagp.arrays import Array, Arrays
+from sniagp.gp.kernels import matern
+from sniagp.gp.process import Process
+from sniagp.solvers.basis import outside
+from sniagp.solvers.lengths import Lengths, separation_range, sweep
+from sniagp.solvers.problem import Estimate, Level, Problem
+
+_LEVELS = (40, 80, 160, 320)  # nodes
+_PROBES = 16
+
+
+def level_sizes(problem: Problem) -> list[int]:
+    """The levels that fit in the sample."""
+    return [size for size in _LEVELS if size < 0.4 * len(problem.design)]
+
+
+def _interpolants(process: Process, extent: float, precision: Array, count: int) -> tuple[Array, Array]:
+    """Up to `count` nodes, and as many smooth functions, each of which is zero at the nodes before its own.
+
+    The first is constant. The rest are a Cholesky factor of a smooth kernel, pivoted on the worst-known row.
+    """
+    rows, z = np.arange(len(process.z)), process.z
+
+    def kernel(row: int) -> Array:
+        # Redshift counts whatever the separation, because the envelope depends on it.
+        s = np.hypot(process.separations(rows[[row]], rows)[0] / extent, (z - z[row]) / (np.ptp(z) or 1))
+        return matern(s / 0.3, 1.5)
+
+    nodes = [int(np.argmax(precision * process.affected))]
+    origin = kernel(nodes[0])
+    functions = np.ones((count, len(z)))
+    variance = 2 - 2 * origin
+    # Crowded rows measure the function well, so a gap among them costs more.
+    some = rows[:: max(len(z) // 1000, 1)]
+    crowding = precision + precision[some] @ np.exp(-process.separations(some, rows) / (0.01 * extent))
+    for k in range(1, count):
+        node = int(np.argmax(variance * process.affected * crowding * (variance > 1e-13)))
+        if variance[node] <= 1e-13 or not process.affected[node]:
+            break
+        column = kernel(node) - origin - origin[node] + 1 - functions[1:k, node] @ functions[1:k]
+        functions[k] = column / math.sqrt(variance[node])
+        variance -= functions[k] ** 2
+        nodes.append(node)
+    return np.array(nodes), (functions[: len(nodes)] * process.affected).T
+
+
+def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
+    rng = np.random.default_rng(0)
+    separations = separation_range(process)
+    lengths, factor, n = Lengths(separations), problem.factor, len(process.z)
+    precision = factor.inverse()
+    nodes, functions = _interpolants(process, lengths.extent, precision.diagonal(), level_sizes(problem)[-1])
+    sizes = sorted({min(size, len(nodes)) for size in level_sizes(problem)})
+    basis, triangle = np.linalg.qr(factor.whiten(functions))
+    values = solve_triangular(triangle, functions.T, trans="T").T  # L @ basis
+    weights, design = factor.weigh(basis), factor.whiten(problem.design)
+
+    tables = {"separations": separations, "sizes": np.array(sizes), "precision": precision.diagonal().copy()}
+    noise = np.empty((n, len(sizes)))  # the good fit's residual outside each level, as weights on the data
+    sides = []
+    for level, m in enumerate(sizes):
+        at_nodes, rest = values[nodes[:m], :m], outside(basis[:, :m], design)
+        cardinal = np.linalg.solve(at_nodes.T, values[:, :m].T).T
+        weighted_rest = factor.weigh(rest)
+        noise[:, level] = weighted_rest @ good_fit
+        split = noise[:, level, None] * cardinal
+        split -= weights[:, :m] @ (values[:, :m].T @ split)
+        probes = factor.weigh(outside(basis[:, :m], rng.standard_normal((n, _PROBES)))) / math.sqrt(_PROBES)
+        estimator = at_nodes @ weights[:, :m].T
+        sides.append(np.vstack([estimator, split.T, probes.T]))
+        tables |= {
+            f"nodes{level}": at_nodes,
+            f"cardinal{level}": cardinal,
+            f"estimator{level}": estimator,
+            f"design{level}": estimator @ problem.design,
+            f"rest{level}": np.ascontiguousarray(weighted_rest),
+            f"root{level}": np.linalg.qr(rest, mode="r"),
+        }
+
+    columns_in = np.ascontiguousarray(np.hstack([weights, noise]))
+    top, traces = len(nodes), np.zeros(len(lengths))
+    blocks: list[list[Array]] = [[] for _ in sizes]
+    for j, length in enumerate(lengths.values):
+        product, diagonal = np.zeros_like(columns_in), np.zeros(n)
+        for _, rows, columns, kernel in sweep(process, np.array([length])):
+            product[rows] = kernel @ columns_in[columns]
+            diagonal[rows] = np.einsum("ij,ij->i", precision[np.ix_(rows, columns)], kernel)
+        traces[j] = diagonal.sum()
+        for level, m in enumerate(sizes):
+            cardinal, w, f = tables[f"cardinal{level}"], weights[:, :m], values[:, :m]
+            seen = sides[level] @ product[:, :m] @ tables[f"nodes{level}"].T
+            # Each row's share of the trace, and of the noise's quadratic form, that lies outside the level.
+            trace = diagonal - np.einsum("ij,ij->i", w, product[:, :m])
+            image = product[:, top + level]
+            form = noise[:, level] * (image - f @ (w.T @ image))
+            shares = [trace @ cardinal, form @ cardinal, np.abs(trace) @ cardinal**2]
+            blocks[level].append(np.vstack([seen, *shares]).astype(np.float32).ravel())
+    return (
+        tables
+        | {"traces": traces, "good_fit": good_fit}
+        | {f"blocks{i}": np.array(b) for i, b in enumerate(blocks)}
+    )
+
+
+class _Level:
+    def __init__(self, tables: Arrays, level: int) -> None:
+        names = ("nodes", "cardinal", "estimator", "design", "rest", "root", "blocks")
+        at_nodes, self._cardinal, self._estimator, self._design, self._rest, self._root, self._blocks = (
+            tables[f"{name}{level}"] for name in names
+        )
+        self.size = len(at_nodes)
+        self._noise = at_nodes @ at_nodes.T  # covariance of the estimates
+        self._log_det = 2 * float(np.linalg.slogdet(at_nodes)[1])
+        self._good_fit, self._precision = tables["good_fit"], tables["precision"]
+        self._cell = np.argmax(self._cardinal, axis=1)  # each row's nearest node
+        self._count = np.maximum(np.bincount(self._cell, minlength=self.size), 1)
+
+    def solve(self, v: Array, weights: Array, used: slice, amplitudes: Array, hope: float) -> Estimate | None:
+        m, a = self.size, self._estimator @ amplitudes
+        unresolved = (amplitudes - self._cardinal @ a) ** 2 * self._precision
+        if (error := 2 * float(unresolved.sum())) > hope:
+            return None
+        mixed = (weights[used].astype(np.float32) @ self._blocks[used]).astype(float).reshape(-1, m)
+        kernel, cross, edge, (trace, form, rough) = mixed[:m], mixed[m : 2 * m], mixed[2 * m : -3], mixed[-3:]
+        lower, failed = dpotrf((kernel * a * a[:, None] + self._noise).T, 1, 0, 1)
+        if failed:
+            return None
+
+        # The residual outside the nodes, times the envelope, pulls on the function at them.
+        pull = (amplitudes * (self._rest @ v)) @ self._cardinal
+        inner, outer = kernel @ pull, a @ cross
+        solved = dtrtrs(lower, np.vstack([self._design @ v - a * (inner + outer), edge * a]).T, 1)[0]
+        inside, rest, squares = solved[:, 0], self._root @ v, a * a
+        chi2 = inside @ inside + rest @ rest - pull @ (inner + 2 * outer) - squares @ form
+        log_det = 2 * np.log(lower.diagonal()).sum() - self._log_det + squares @ trace
+
+        # The second-order terms. Their factors were set against dense solves, with room to spare.
+        x = a * dtrtrs(lower, inside, 1, 1)[0]
+        function = kernel @ x + inner + outer
+        leak, moved, missed = edge @ x, self._root @ (v - self._good_fit), squares * rough
+        moved2, missed2 = moved @ moved, missed @ missed
+        spread = np.bincount(self._cell, (amplitudes - a[self._cell]) ** 2, m) / self._count
+        error += (
+            3 * unresolved @ (function * function)[self._cell]  # the envelope varies between nodes
+            + 12 * math.sqrt(spread @ (missed * rough))  # and so reweights what is rough there
+            + squares.max()
+            * (1.5 * leak @ leak + 0.3 * np.vdot(solved[:, 1:], solved[:, 1:]) + 0.5 * rough.max())
+            + missed2
+            + 0.3
+            * (math.sqrt(moved2 * missed2) + moved2 * missed.max())  # `cross` and `form` are the good fit's
+        )
+        return float(chi2), float(log_det), float(error)
+
+
+def levels(problem: Problem, tables: Arrays) -> list[Level]:
+    return [_Level(tables, level) for level in range(len(tables["sizes"]))]

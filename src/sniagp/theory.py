@@ -1,0 +1,70 @@
+"""The predicted distance moduli of a sample, from distances on any grid: row by row, or in a few numbers."""
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebvander
+
+from sniagp.arrays import Array
+from sniagp.cosmology.interpolation import MAG_PER_LN, Spline, modulus_base
+from sniagp.data.sample import Sample
+from sniagp.errors import InputError
+
+_TERMS = 18  # polynomials in ln(1 + z)
+_CHECKS = 12  # random projections that measure what the polynomials miss
+_SMOOTH = 2e-3  # the largest miss, in units of the errors and summed in quadrature over the sample
+
+
+class Theory:
+    """mu = base + polynomials @ coefficients in the Hubble flow, and the Cepheid distance otherwise."""
+
+    def __init__(self, sample: Sample) -> None:
+        flow = self.flow = sample.flow
+        self.z = sample.z[flow]
+        self.base = np.where(flow, modulus_base(sample.z, sample.z_hel), sample.cepheid_mu)
+        x = np.log1p(self.z)
+        x = 2 * (x - x.min()) / (np.ptp(x) or 1) - 1
+        # Orthonormal over the rows, so that fitting them is a product and survives few or clumped rows.
+        polynomials = np.linalg.qr(chebvander(x, _TERMS - 1))[0]
+        self.polynomials = np.zeros((len(sample), polynomials.shape[1]))
+        self.polynomials[flow] = polynomials
+        checks = np.random.default_rng(0).standard_normal((_CHECKS, len(x))) / _CHECKS**0.5
+        checks /= np.sqrt(sample.covariance.diagonal()[flow])
+        self._rows = MAG_PER_LN * np.vstack([polynomials.T, checks - checks @ polynomials @ polynomials.T])
+        self._grid = b""
+
+    def use_grid(self, z: Array) -> None:
+        """Prepares for distances at the redshifts `z`. It costs nothing when they have not changed."""
+        if z.tobytes() != self._grid:
+            self.spline = Spline(z, self.z)
+            self._matrix = self.spline.after(self._rows)
+            self.used, self._inverse_z, self._grid = self.spline.used, 1 / z[self.spline.used], z.tobytes()
+
+    def log_ratio(self, d_a: Array, unphysical: Array | None) -> Array | None:
+        """ln(D_A / z), which is smooth even on a coarse grid. None if the model has no distances there."""
+        ratio = d_a[self.used] * self._inverse_z
+        if not ratio.min() > 0 or (unphysical is not None and unphysical[self.used.stop - 1] > 0):
+            return None
+        if not 40 < ratio[0] < 4e5:  # c / H0 is near 4300 Mpc
+            raise InputError(
+                f"D_A / z = {ratio[0]:g} nearby leaves the residuals off by more than 10 mag. "
+                "Distances are in Mpc, hubble is in km/s/Mpc, and h0 is hubble / 100."
+            )
+        return np.log(ratio)
+
+    def badness(self, d_a: Array, unphysical: Array | None) -> float:
+        """How far a model without distances is from having them."""
+        if unphysical is not None and unphysical[self.used.stop - 1] > 0:
+            return float(unphysical[self.used.stop - 1])
+        d_a = d_a[self.used]
+        return float(np.mean(~(d_a > 0)) + 1e-3 * np.nan_to_num(np.arctan(np.abs(d_a) / 1e3)).mean())
+
+    def coefficients(self, ratio: Array) -> Array | None:
+        """Of the polynomials, or None if the distances are not smooth enough for them."""
+        fit = self._matrix.dot(ratio)
+        missed = fit[-_CHECKS:]
+        return fit[:-_CHECKS] if missed.dot(missed) < _SMOOTH**2 else None
+
+    def moduli(self, ratio: Array) -> Array:
+        """mu in every row."""
+        mu = self.base.copy()
+        mu[self.flow] += MAG_PER_LN * self.spline(ratio)
+        return mu
