@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from cosmosis import Inifile, LikelihoodPipeline
+from cosmosis import Inifile, LikelihoodPipeline, logs
 from scipy.linalg.lapack import dpotrf
 
 ROOT = Path(__file__).parent.parent
@@ -18,6 +18,7 @@ def load_pipeline(name, overrides=""):
     """A shipped pipeline, with overrides written as for `cosmosis -p`."""
     pairs = (item.split("=", 1) for item in overrides.split())
     override = {tuple(key.split(".")): value for key, value in pairs}
+    logs.set_verbosity("muted")
     with contextlib.chdir(ROOT), contextlib.redirect_stdout(io.StringIO()):
         return LikelihoodPipeline(Inifile(f"pipelines/{name}.ini", override=override))
 

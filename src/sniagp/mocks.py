@@ -42,7 +42,7 @@ def survey(n: int, seed: int = 0) -> Sample:
     covariance = shifts @ shifts.T
     # Intrinsic scatter and photometry, lensing, and peculiar velocities of 250 km/s.
     covariance[np.diag_indices(n)] += rng.uniform(0.1, 0.17, n) ** 2 + (0.055 * z) ** 2 + (0.0018 / z) ** 2
-    return Sample.from_arrays(z, 5 * np.log10(z) + 24, covariance, columns=columns)
+    return replace(Sample.from_arrays(z, 5 * np.log10(z) + 24, covariance, columns=columns), title="Survey")
 
 
 def simulate(

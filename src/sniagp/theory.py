@@ -41,7 +41,7 @@ class Theory:
     def log_ratio(self, d_a: Array, unphysical: Array | None) -> Array | None:
         """ln(D_A / z), which is smooth even on a coarse grid. None if the model has no distances there."""
         ratio = d_a[self.used] * self._inverse_z
-        if not ratio.min() > 0 or (unphysical is not None and unphysical[self.used.stop - 1] > 0):
+        if not ratio[ratio.argmin()] > 0 or (unphysical is not None and unphysical[self.used.stop - 1] > 0):
             return None
         if not 40 < ratio[0] < 4e5:  # c / H0 is near 4300 Mpc
             raise InputError(

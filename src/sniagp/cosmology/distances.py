@@ -12,6 +12,7 @@ from sniagp.errors import InputError
 from sniagp.options import Options, between
 
 C = 299792.458  # km/s
+_SIMPSON = np.array([1.0, 4.0, 1.0])
 _H_FLOOR = 1e-3  # km/s/Mpc; stands in where a model has no real, positive H
 
 
@@ -29,6 +30,15 @@ class Distances(NamedTuple):
     def d_a(self) -> Array:
         return self.d_m / (1 + self.z)
 
+    @property
+    def mu(self) -> Array:
+        return modulus(self.d_m * (1 + self.z))
+
+
+def modulus(d_l: Array) -> Array:
+    """The distance modulus: -inf where the distance is not positive, as at z = 0."""
+    return 5 * np.log10(d_l, out=np.full(len(d_l), -np.inf), where=d_l > 0) + 25
+
 
 @dataclass(frozen=True, kw_only=True)
 class GridOptions(Options):
@@ -44,23 +54,20 @@ class Grid:
         self.nodes = np.expm1(x)
         self.nodes[-1] = zmax
         self.z = self.nodes[::2].copy()
-        # Simpson's rule for the integral of c (1 + z) / H over ln(1 + z).
-        self._weights = C * (1 + self.nodes) * half_step / 3 * np.resize([2.0, 4.0], len(x))
+        self._weights = C * (1 + self.nodes) * half_step / 3
         self._powers = np.exp(np.outer([3, 2, 0], x))
         self._dark_energy = np.array([3 * x, 3 * (x + np.expm1(-x))])
 
     def comoving(self, h: Array) -> Array:
-        """D_C in Mpc at `z`, from H in km/s/Mpc at `nodes`, along the first axis."""
-        terms = (self._weights / h.T).T
-        ends = terms[::2]
-        d_c = np.add.accumulate(terms)[::2] - 0.5 * (ends + ends[0])
-        d_c[0] = 0.0
+        """D_C in Mpc at `z`, from H in km/s/Mpc at `nodes`: Simpson's rule in ln(1 + z)."""
+        d_c = np.zeros(len(self.z))
+        np.add.accumulate(np.correlate(self._weights / h, _SIMPSON)[::2], out=d_c[1:])
         return d_c
 
     def flat(self, h: Array) -> Distances:
         """Flat-space distances from H in km/s/Mpc at `nodes`."""
         unphysical = None
-        if not h.min() > _H_FLOOR:
+        if not h[h.argmin()] > _H_FLOOR:
             unphysical = np.cumsum(np.maximum(2 * _H_FLOOR - h, 0))[::2] / len(h)
             h = np.maximum(h, _H_FLOOR)
         d_c = self.comoving(h)

@@ -91,7 +91,7 @@ class Reconstruction:
                 "so they have no mean distance there. Set zmax below that, or add H(z) points."
             )
         h, z = h[positive[:, -1]], self.grid.z
-        d_m = self.grid.comoving(h.T).T
+        d_m = np.array([self.grid.comoving(draw) for draw in h])
         log_ratio = np.log(np.column_stack([C / h[:, 0], d_m[:, 1:] / z[1:]]))
         mean = z * np.exp(log_ratio.mean(axis=0))
         return Summary(

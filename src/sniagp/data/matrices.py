@@ -15,7 +15,7 @@ from sniagp.data.text import open_text, refuse_oversized
 from sniagp.errors import InputError, reading
 
 KINDS = ("total", "systematic", "inverse")
-_ASYMMETRY = 1e-4  # as a correlation coefficient: above the rounding of a printed matrix
+_ASYMMETRY = 1e-3  # as a correlation coefficient: above the rounding of a printed matrix
 _WORTH_CACHING = 300  # rows
 
 
@@ -107,9 +107,9 @@ def _symmetrise(source: object, matrix: Array) -> None:
 
 def total_covariance(source: object, matrix: Array, kind: str, errors: Array | None = None) -> Array:
     """The checked total covariance from a matrix of one of the KINDS, which it may overwrite."""
-    _symmetrise(source, matrix)
     if errors is not None:
         matrix[np.diag_indices_from(matrix)] += errors**2
+    _symmetrise(source, matrix)
     try:
         factor = Cholesky(matrix.copy())
     except NotPositiveDefinite as error:

@@ -12,15 +12,8 @@ from sniagp.cosmology.reconstruction import ZMAX, Reconstruction
 from sniagp.data.chronometers import ChronometerOptions, load_chronometers
 from sniagp.errors import InputError
 from sniagp.options import Options, between
-from sniagp.pipeline.block import (
-    COSMOLOGY,
-    LikelihoodWriter,
-    distance_modulus,
-    number,
-    read_distances,
-    write_all,
-    write_distances,
-)
+from sniagp.pipeline.block import COSMOLOGY, LikelihoodWriter, number, write_all
+from sniagp.pipeline.distance_section import DistanceWriter, read_distances
 from sniagp.pipeline.module import Module
 from sniagp.solvers.dense import gaussian
 
@@ -61,6 +54,7 @@ class ChronometerGpModule(_ChronometerModule):
         super().__init__(options, say)
         gp = self._gp = Reconstruction(self.data, settings.zmax, settings.nz)
         say(f"GP with sigma_f = {gp.sigma_f:.1f} km/s/Mpc and length {gp.length:.3f}")
+        self._write = DistanceWriter(gp.grid.z)
         self._summary = gp.summary(settings.draws, settings.seed) if settings.mean_only else None
         self._names = [f"u_{mode + 1}" for mode in range(settings.modes or _MODES)]
         if not settings.mean_only:
@@ -88,7 +82,7 @@ class ChronometerGpModule(_ChronometerModule):
                 "h_error": summary.h_error,
                 "d_l": d_l,
                 "d_l_error": summary.d_l_error,
-                "mu": distance_modulus(d_l),
+                "mu": distances.mu,
                 "mu_error": np.sqrt(summary.mu_covariance.diagonal()),
                 "mu_covariance": summary.mu_covariance,
                 "sigma_f": self._gp.sigma_f,
@@ -98,7 +92,7 @@ class ChronometerGpModule(_ChronometerModule):
                 "data_h_error": np.sqrt(self.data.covariance.diagonal()),
             }
             write_all(block, "chronometer_gp", curves)
-        write_distances(block, distances)
+        self._write(block, distances)
         if not (block.has_value(COSMOLOGY, "h0") or block.has_value(COSMOLOGY, "hubble")):
             block.put_double(COSMOLOGY, "hubble", C * distances.h[0])  # BAO likelihoods read these
             block.put_double(COSMOLOGY, "h0", C * distances.h[0] / 100)
@@ -114,7 +108,7 @@ class ChronometerLikelihoodModule(_ChronometerModule):
         self._grid = b""
 
     def execute(self, block: DataBlock) -> None:
-        z, h, unphysical = read_distances(block, "h")
+        z, h, unphysical = read_distances(block, b"h")
         if z.tobytes() != self._grid:
             spline = Spline(z, self.data.z)
             self._used, self._matrix, self._grid = (

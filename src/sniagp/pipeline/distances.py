@@ -6,7 +6,8 @@ from cosmosis import DataBlock
 
 from sniagp.cosmology.distances import Grid, GridOptions
 from sniagp.errors import InputError
-from sniagp.pipeline.block import COSMOLOGY, number, write_distances
+from sniagp.pipeline.block import COSMOLOGY, number
+from sniagp.pipeline.distance_section import DistanceWriter
 from sniagp.pipeline.module import Module
 
 
@@ -36,6 +37,7 @@ class DistancesModule(Module):
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
         grid = GridOptions.parse(options)
         self._grid = Grid(grid.zmax, grid.nz)
+        self._write = DistanceWriter(self._grid.z)
 
     def execute(self, block: DataBlock) -> None:
         distances = self._grid.flrw(
@@ -45,4 +47,4 @@ class DistancesModule(Module):
             number(block, COSMOLOGY, "w", -1.0),
             number(block, COSMOLOGY, "wa", 0.0),
         )
-        write_distances(block, distances)
+        self._write(block, distances)

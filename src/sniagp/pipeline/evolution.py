@@ -10,7 +10,8 @@ from sniagp.cosmology.distances import Distances
 from sniagp.data.selection import SampleOptions, load_sample
 from sniagp.evolution import EvolutionOptions, fit_evolution
 from sniagp.gp.regression import binned, log_bins
-from sniagp.pipeline.block import read_distances, write_all
+from sniagp.pipeline.block import write_all
+from sniagp.pipeline.distance_section import read_distances
 from sniagp.pipeline.module import Module
 
 
@@ -28,7 +29,7 @@ class EvolutionModule(Module):
 
     def execute(self, block: DataBlock) -> None:
         sample = self._sample
-        z, d_a, unphysical = read_distances(block, "d_a")
+        z, d_a, unphysical = read_distances(block, b"d_a")
         uncertain = block.has_value("chronometer_gp", "mu_covariance")
         covariance = block["chronometer_gp", "mu_covariance"] if uncertain else None
         d_m = d_a * (1 + z)

@@ -9,7 +9,8 @@ from sniagp.arrays import Array
 from sniagp.data.selection import CalibratedOptions, load_sample
 from sniagp.errors import InputError
 from sniagp.options import Options
-from sniagp.pipeline.block import LikelihoodWriter, number, read_distances, write_all
+from sniagp.pipeline.block import LikelihoodWriter, number, write_all
+from sniagp.pipeline.distance_section import read_distances
 from sniagp.pipeline.module import Module
 from sniagp.supernovae import GP_PARAMETERS, ModelOptions, SupernovaLikelihood
 
@@ -44,7 +45,7 @@ class SupernovaeModule(Module):
 
     def inputs(self, block: DataBlock) -> tuple[Array, Array, dict[str, float], Array | None]:
         """The arguments of the likelihood's `evaluate` and `predict`."""
-        z, d_a, unphysical = read_distances(block, "d_a")
+        z, d_a, unphysical = read_distances(block, b"d_a")
         if block.has_value("chronometer_gp", "mu_covariance"):
             raise InputError(
                 "These distances come from chronometer_gp with mean_only = T, and their uncertainty would be "

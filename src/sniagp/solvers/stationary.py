@@ -95,7 +95,7 @@ class _Level:
         t1, typical = moments[-2:].tolist()
         t1, t2 = max(t1, 1e-12), max(float(moments[:-2].dot(weights)), 1e-24)
         typical = max(typical, t2 / t1)  # an eigenvalue of D
-        error = t2 * typical * (0.15 if p < _MANY_PROBES else 0.6 / p)
+        error = t2 * typical * (0.15 if p < _MANY_PROBES else 0.5 / p)
         if error > hope:
             return None
 
@@ -116,7 +116,9 @@ class _Level:
         else:
             rest = four_moments(t1, t2, self._rest, mixed[split + p * m :].reshape(p, p), edge @ edge.T)
         damped = typical / (1 + typical)
-        error += leak * (6 / math.sqrt(p) + 0.5 * damped) + coupling * (0.5 if p < _MANY_PROBES else 4 / p)
+        error += leak * ((1.5 if p < _MANY_PROBES else 3.5 / math.sqrt(p)) + 0.4 * damped) + coupling * (
+            0.5 if p < _MANY_PROBES else 4 / p
+        )
         return chi2 + leak * (1 - damped), 2 * float(np.log(lower.diagonal()).sum()) + rest, error
 
 

@@ -90,14 +90,13 @@ def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
         }
 
     columns_in = np.ascontiguousarray(np.hstack([weights, noise]))
-    top, traces = len(nodes), np.zeros(len(lengths))
+    top = len(nodes)
     blocks: list[list[Array]] = [[] for _ in sizes]
-    for j, length in enumerate(lengths.values):
+    for length in lengths.values:
         product, diagonal = np.zeros_like(columns_in), np.zeros(n)
         for _, rows, columns, kernel in sweep(process, np.array([length])):
             product[rows] = kernel @ columns_in[columns]
             diagonal[rows] = np.einsum("ij,ij->i", precision[np.ix_(rows, columns)], kernel)
-        traces[j] = diagonal.sum()
         for level, m in enumerate(sizes):
             cardinal, w, f = tables[f"cardinal{level}"], weights[:, :m], values[:, :m]
             seen = sides[level] @ product[:, :m] @ tables[f"nodes{level}"].T
@@ -107,11 +106,9 @@ def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
             form = noise[:, level] * (image - f @ (w.T @ image))
             shares = [trace @ cardinal, form @ cardinal, np.abs(trace) @ cardinal**2]
             blocks[level].append(np.vstack([seen, *shares]).astype(np.float32).ravel())
-    return (
-        tables
-        | {"traces": traces, "good_fit": good_fit}
-        | {f"blocks{i}": np.array(b) for i, b in enumerate(blocks)}
-    )
+    # An envelope can expose a length that the data barely see otherwise, such as a constant beside a free m.
+    tables |= {"traces": np.full(len(lengths), precision.trace()), "good_fit": good_fit}
+    return tables | {f"blocks{level}": np.array(stack) for level, stack in enumerate(blocks)}
 
 
 class _Level:
@@ -130,7 +127,7 @@ class _Level:
     def solve(self, v: Array, weights: Array, used: slice, amplitudes: Array, hope: float) -> Estimate | None:
         m, a = self.size, self._estimator @ amplitudes
         unresolved = (amplitudes - self._cardinal @ a) ** 2 * self._precision
-        if (error := 2 * float(unresolved.sum())) > hope:
+        if (error := 2 * (total := float(unresolved.sum())) + 0.25 * math.sqrt(total)) > hope:
             return None
         mixed = (weights[used].astype(np.float32) @ self._blocks[used]).astype(float).reshape(-1, m)
         kernel, cross, edge, (trace, form, rough) = mixed[:m], mixed[m : 2 * m], mixed[2 * m : -3], mixed[-3:]

@@ -1,0 +1,91 @@
+"""The sniagp command. Each subcommand imports what it needs when it runs, so that --help is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from sniagp.errors import InputError
+
+_COSMOLOGY = {"hubble": 73.5, "omega_m": 0.33, "omega_k": 0.0, "w": -1.0, "wa": 0.0}
+_BURN = "share of an MCMC chain to drop from its start (default: %(default)s)"
+
+
+def _add_simulate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "output", type=Path, metavar="STEM", help="writes STEM.txt, STEM_cov.npy and STEM.ini"
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--force", action="store_true", help="replace files that exist")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--dataset", default="pantheon_plus", help="copy this release's redshifts and covariance"
+    )
+    source.add_argument("--n", type=int, help="or invent a survey of N supernovae")
+    parser.add_argument("--cepheids", action="store_true", help="keep the release's Cepheid calibrators")
+    truth = parser.add_argument_group("cosmology")
+    for name, default in _COSMOLOGY.items():
+        truth.add_argument(
+            "--" + name.replace("_", "-"), type=float, default=default, help="default: %(default)s"
+        )
+    truth.add_argument("--m", type=float, help="default: -19.253, or 0 for distance moduli")
+    gp = parser.add_argument_group("planted Gaussian process")
+    gp.add_argument("--kernel", help="matern (the default if --sigma is given) or rbf")
+    gp.add_argument("--separation", default="redshift", help="redshift, published, sky or a column")
+    gp.add_argument("--envelope", default="none", help="gaussian or plateau")
+    for name in ("sigma", "d", "nu", "z-w"):
+        gp.add_argument(f"--{name}", type=float)
+    gp.add_argument("--width", type=float, help="the envelope's w")
+    templates = parser.add_argument_group("planted templates")
+    templates.add_argument(
+        "--template",
+        action="append",
+        default=[],
+        metavar="NAME=MAG",
+        help="such as mass_step=0.05 or dipole_x=0.02",
+    )
+    templates.add_argument("--z-step", type=float, default=0.1, help="default: %(default)s")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="sniagp", description="Missing covariance and luminosity evolution in Type Ia supernovae."
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    report = command("report", "Table and figures for a chain, or for an evolution or chronometer result.")
+    report.add_argument("path", type=Path, help="a chain, or the directory that the test sampler saved")
+    report.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: PATH_report")
+    report.add_argument("--burn", type=float, default=0.3, help=_BURN)
+
+    compare = command("compare", "Parameters and evidences of chains side by side, and overlaid contours.")
+    compare.add_argument("chains", type=Path, nargs="+", metavar="CHAIN")
+    compare.add_argument("--format", choices=("text", "markdown", "latex"), default="text")
+    compare.add_argument("--labels", nargs="+", help="one for each chain (default: the files' names)")
+    compare.add_argument(
+        "--parameters", nargs="+", metavar="NAME", help="default: all but m, nu and u_1, u_2, ..."
+    )
+    compare.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: beside the first chain")
+    compare.add_argument("--burn", type=float, default=0.3, help=_BURN)
+
+    init = command(
+        "init", "Copy modules/, pipelines/, values/ and priors/ into a directory. Overwrites nothing."
+    )
+    init.add_argument("directory", type=Path, metavar="DIR")
+
+    _add_simulate(command("simulate", "Write a mock sample that dataset = custom reads."))
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        import_module(f"sniagp.commands.{options.command}").run(options)
+    except (InputError, OSError) as error:
+        print(f"sniagp {options.command}: {error}", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,55 @@
+"""sniagp simulate: writes a mock sample, and the options that load it."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from sniagp import mocks
+from sniagp.cosmology.distances import flrw
+from sniagp.data.selection import load_sample
+from sniagp.errors import InputError
+
+
+def _template_amplitudes(settings: list[str]) -> dict[str, float]:
+    try:
+        amplitudes = {name.strip(): float(value) for name, value in (item.split("=") for item in settings)}
+    except ValueError:
+        raise InputError("Write each --template as NAME=MAG, such as mass_step=0.05.") from None
+    has_dipole = any(name.startswith("dipole") for name in amplitudes)
+    return dict.fromkeys(("dipole_x", "dipole_y", "dipole_z") if has_dipole else (), 0.0) | amplitudes
+
+
+def run(options: Namespace) -> None:
+    stem = str(options.output).removesuffix(".txt")
+    table, matrix, ini = paths = [Path(stem + ending) for ending in (".txt", "_cov.npy", ".ini")]
+    if not options.force and (taken := [path for path in paths if path.exists()]):
+        raise InputError(f"{taken[0]} exists. Choose another name, or add --force to replace it.")
+    if options.seed < 0 or (options.cepheids and options.n is not None):
+        raise InputError("--seed must not be negative, and --cepheids needs a release and not --n.")
+
+    cosmology = {name: getattr(options, name) for name in ("hubble", "omega_m", "omega_k", "w", "wa")}
+    given = {name: getattr(options, name) for name in ("m", "sigma", "d", "nu", "z_w")} | {"w": options.width}
+    amplitudes = _template_amplitudes(options.template)
+    parameters = {name: value for name, value in given.items() if value is not None} | amplitudes
+    model = {
+        "kernel": options.kernel or ("none" if options.sigma is None else "matern"),
+        "separation": options.separation,
+        "envelope": options.envelope,
+        "templates": ["dipole" if name.startswith("dipole") else name for name in amplitudes],
+        "z_step": options.z_step,
+    }
+    calibration = "cepheids" if options.cepheids else "none"
+    if options.n is None:
+        sample = load_sample(options.dataset, calibration=calibration)
+    else:
+        sample = mocks.survey(options.n, options.seed)
+    mock = mocks.simulate(sample, flrw(**cosmology), parameters, options.seed, **model)
+
+    table.parent.mkdir(parents=True, exist_ok=True)
+    truth = f"seed {options.seed}, cosmology {cosmology}, model {model}, parameters {parameters}"
+    mocks.save(mock, table, matrix, f"Mock of {sample.title}: {truth}")
+    settings = {"dataset": "custom", "data_file": table, "covmat_file": matrix, "covmat_kind": "total"}
+    lines = [f"{name} = {value}" for name, value in (settings | {"calibration": calibration}).items()]
+    ini.write_text("\n".join(["[supernovae]", *lines, ""]).replace("%", "%%"), encoding="utf-8")
+    print(
+        f"Wrote {len(mock)} supernovae to {table} and {matrix}. To fit them, end a pipeline with: %include {ini}"
+    )
