@@ -189,14 +189,23 @@ class SupernovaLikelihood:
         return self.theory.moduli(ratio) + self._m(values) + templates
 
     def predict(
-        self, z: Array, d_a: Array, values: Mapping[str, float], unphysical: Array | None = None
+        self,
+        z: Array,
+        d_a: Array,
+        values: Mapping[str, float],
+        unphysical: Array | None = None,
+        *,
+        best_m: bool = True,
     ) -> Array:
-        """The magnitudes that the model expects, without the GP. A marginalised m takes its best value."""
+        """The magnitudes that the model expects, without the GP.
+
+        A marginalised m takes its best value or, without `best_m`, the mean of its prior.
+        """
         self.theory.use_grid(z)
         if (ratio := self.theory.log_ratio(d_a, unphysical)) is None:
             return np.full(len(self.sample), np.nan)
         predicted = self._predict(ratio, values)
-        if self.marginalise_m:
+        if self.marginalise_m and best_m:
             predicted += self._offset_weights @ (self.sample.magnitude - predicted)
         return predicted
 

@@ -1,5 +1,6 @@
 """The supernovae that enter a fit."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -89,6 +90,12 @@ class Sample:
     @property
     def m_fiducial(self) -> float:
         return 0.0 if abs(self.zero_point) < abs(self.zero_point - M_SHOES) else M_SHOES
+
+    def fingerprint(self) -> str:
+        """Tells samples apart. The covariance enters rounded, since an inverse differs between machines."""
+        rows = np.array([self.z, self.z_hel, self.magnitude, np.nan_to_num(self.cepheid_mu)], dtype="<f8")
+        sums = f"{self.covariance.trace():.5g} {self.covariance.sum():.5g}"
+        return f"{len(self)}_rows_{hashlib.sha256(rows.tobytes() + sums.encode()).hexdigest()[:16]}"
 
     def check_m(self, name: str, m: float) -> None:
         """Refuses an absolute magnitude that mistakes distance moduli for magnitudes, or the reverse."""

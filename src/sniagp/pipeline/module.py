@@ -9,6 +9,8 @@ from sniagp.errors import InputError
 from sniagp.options import Options, refuse_unknown
 from sniagp.pipeline.fatal import stop
 
+RECORD = "sniagp_data"  # a section that we add to the configuration, and so to the chain's header
+
 
 class Module:
     """Takes its options as text, and does one point's work in `execute`."""
@@ -20,6 +22,7 @@ class Module:
     # The data that this module puts into the posterior, which no other module may put in again.
     claims: Collection[object] = ()
     double_counting: ClassVar[str] = ""
+    fingerprint = ""  # of that data, by which a report knows that the files have not changed
 
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
         raise NotImplementedError
@@ -76,6 +79,8 @@ def _set_up(kind: type[Module], config: DataBlock, section: str) -> Module:
     for name, other in earlier.items():
         if isinstance(other, Module) and set(other.claims) & set(module.claims):
             raise InputError(f"[{name}] is already in the pipeline. {kind.double_counting}")
+    if module.fingerprint:
+        pipeline.options.read_string(f"[{RECORD}]\n{section} = {module.fingerprint}")
     _rehearse(pipeline, list(earlier.values()), module)
     return module
 

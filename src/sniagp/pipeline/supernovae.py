@@ -34,6 +34,7 @@ class SupernovaeModule(Module):
         model = ModelOptions(**ModelOptions.among(options))
         sample = load_sample(**CalibratedOptions.among(options))
         self._write = LikelihoodWriter(self._output.like_name, len(sample))
+        self.fingerprint = sample.fingerprint()
         for note in sample.notes:
             say(note)
         self.likelihood = SupernovaLikelihood(sample, say, **vars(model))

@@ -1,0 +1,105 @@
+"""Runs shipped pipelines side by side, skipping those whose results are up to date."""
+
+import hashlib
+import os
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from cosmosis import Inifile
+
+# What does not change a result: the code that only presents it.
+PRESENTATION = {
+    "report",
+    "commands",
+    "cli.py",
+    "chains.py",
+    "comparability.py",
+    "replay.py",
+    "saved.py",
+    "NOTICE.md",
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    stem: Path
+    pipeline: str
+    overrides: tuple[str, ...] = ()  # as for cosmosis -p
+    values: tuple[str, ...] = ()  # as for cosmosis -v
+
+    def ini(self):
+        pairs = (item.split("=", 1) for item in self.overrides)
+        override = {tuple(key.split(".")): value for key, value in pairs}
+        return Inifile(f"pipelines/{self.pipeline}.ini", override=override, print_include_messages=False)
+
+    def beside(self, ending):
+        return self.stem.with_name(self.stem.name + ending)
+
+    @property
+    def result(self):
+        return self.stem if self.ini().get("runtime", "sampler") == "test" else self.beside(".txt")
+
+    def stamp(self):
+        """A hash of the settings, the priors, the code and the data."""
+        ini = self.ini()
+        files = [ini.get("pipeline", "values"), *ini.get("pipeline", "priors", fallback="").split()]
+        settings = [
+            list(ini),
+            self.values,
+            *(list(Inifile(name, print_include_messages=False)) for name in files),
+        ]
+        state = hashlib.sha256(repr(settings).encode())
+        for path in sorted(Path("src/sniagp").rglob("*")):
+            if path.is_file() and not {*PRESENTATION, "__pycache__"} & set(path.parts):
+                state.update(path.read_bytes())
+        return state.hexdigest()
+
+    def finish(self):
+        """Returns whether there is now an up-to-date result."""
+        name, stamp, record = self.stem.name, self.stamp(), self.beside(".done")
+        if record.exists() and record.read_text() == stamp and self.result.exists():
+            print(f"{name}: up to date", flush=True)
+            return True
+        self.stem.parent.mkdir(parents=True, exist_ok=True)
+        record.unlink(missing_ok=True)
+        places = [
+            f"output.filename={self.beside('.txt')}",
+            f"test.save_dir={self.stem}",
+            f"DEFAULT.run_name={name}",
+        ]
+        sampler = [
+            f"polychord.base_dir={self.stem.parent}/polychord",
+            "polychord.random_seed=1",
+            "nautilus.seed=1",
+        ]
+        command = ["cosmosis", f"pipelines/{self.pipeline}.ini", "-p", *places, *sampler, *self.overrides]
+        start = time.perf_counter()
+        with self.beside(".log").open("w") as log:
+            process = subprocess.run(
+                command + ["-v", *self.values] * bool(self.values),
+                stdout=log,
+                stderr=subprocess.PIPE,
+                text=True,
+                env=os.environ | {"OMP_NUM_THREADS": "1"},
+            )
+        if process.returncode:
+            print(f"{name}: failed. {process.stderr.strip()}", flush=True)
+            return False
+        record.write_text(stamp)
+        print(f"{name}: done in {time.perf_counter() - start:.0f} s", flush=True)
+        return True
+
+
+def finish(runs, jobs):
+    """Returns the runs that failed."""
+    with ThreadPoolExecutor(jobs) as pool:
+        return [run for run, done in zip(runs, pool.map(Run.finish, runs)) if not done]
+
+
+def sniagp(*arguments):
+    return subprocess.run(
+        ["sniagp", *map(str, arguments)], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
