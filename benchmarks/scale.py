@@ -15,6 +15,12 @@ from sniagp.solvers.dense import gaussian
 
 # sigma, d, nu: where ln L at a good fit is checked against one Cholesky of the whole covariance.
 CHECKS = [(0.02, 0.3, 2.5), (0.05, 0.05, 0.7), (0.01, 0.003, 1.5)]
+CALLS = 10_000
+
+
+def describe(times, yardstick):
+    mean, dense = times.mean(), np.sum(times > yardstick)
+    return f"{1e6 * mean:.0f} ({yardstick / mean:,.0f}x); median {1e6 * np.median(times):.0f}; {dense} dense"
 
 
 def measure(stem):
@@ -29,7 +35,10 @@ def measure(stem):
     likelihood = pipeline.modules[-1].data.likelihood
     sample, distances = likelihood.sample, flrw(73.5, 0.33)
     yardstick = cholesky_seconds(sample.covariance, 1 if len(sample) > 5000 else 5)
-    over_prior, near_fit = (mean_seconds(pipeline.likelihood, x) for x in prior_draws(pipeline, 1000))
+    over_prior, near_fit = (
+        np.array([mean_seconds(pipeline.likelihood, [point], warm=False) for point in points])
+        for points in prior_draws(pipeline, CALLS)
+    )
     errors = []
     for check in CHECKS:
         values = dict(zip(likelihood.parameters, (-19.253, *check)))
@@ -42,13 +51,21 @@ def measure(stem):
         f"{yardstick:.3g}",
         f"{setup:.0f} ({setup / yardstick:.0f})",
         f"{memory:.1f}",
-        *(f"{1e6 * x:.0f} ({yardstick / x:,.0f}x)" for x in (over_prior, near_fit)),
+        *(describe(times, yardstick) for times in (over_prior, near_fit)),
         f"{np.abs(errors).max():.4f}",
     )
 
 
 def main(sizes=()):
-    header("N", "dpotrf, s", "Set-up, s (dpotrfs)", "Peak, GB", "Prior, µs", "Good fit, µs", "Error in ln L")
+    header(
+        "N",
+        "dpotrf, s",
+        "Set-up, s (dpotrfs)",
+        "Peak, GB",
+        "Mean call over the prior, µs",
+        "At a good fit, µs",
+        "Error in ln L",
+    )
     for n in sizes or ("1657", "5000", "16570"):
         with tempfile.TemporaryDirectory() as directory:
             run(["sniagp", "simulate", f"{directory}/mock", "--n", n])

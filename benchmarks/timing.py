@@ -34,8 +34,9 @@ def cholesky_seconds(covariance, repeats=7):
     return best
 
 
-def mean_seconds(function, points):
-    function(points[0])
+def mean_seconds(function, points, warm=True):
+    if warm:
+        function(points[0])
     start = time.perf_counter()
     for point in points:
         function(point)

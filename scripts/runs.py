@@ -1,8 +1,11 @@
 """Runs shipped pipelines side by side, skipping those whose results are up to date."""
 
+import contextlib
 import hashlib
+import io
 import os
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -22,6 +25,18 @@ PRESENTATION = {
     "NOTICE.md",
 }
 
+QUIET = threading.Lock()
+
+
+def read_ini(path, override=None):
+    with QUIET, contextlib.redirect_stdout(io.StringIO()):  # CosmoSIS announces every nested %include
+        return Inifile(path, override=override)
+
+
+def say(text):
+    with QUIET:
+        print(text, flush=True)
+
 
 @dataclass(frozen=True)
 class Run:
@@ -33,7 +48,7 @@ class Run:
     def ini(self):
         pairs = (item.split("=", 1) for item in self.overrides)
         override = {tuple(key.split(".")): value for key, value in pairs}
-        return Inifile(f"pipelines/{self.pipeline}.ini", override=override, print_include_messages=False)
+        return read_ini(f"pipelines/{self.pipeline}.ini", override)
 
     def beside(self, ending):
         return self.stem.with_name(self.stem.name + ending)
@@ -49,7 +64,7 @@ class Run:
         settings = [
             list(ini),
             self.values,
-            *(list(Inifile(name, print_include_messages=False)) for name in files),
+            *(list(read_ini(name)) for name in files),
         ]
         state = hashlib.sha256(repr(settings).encode())
         for path in sorted(Path("src/sniagp").rglob("*")):
@@ -61,7 +76,7 @@ class Run:
         """Returns whether there is now an up-to-date result."""
         name, stamp, record = self.stem.name, self.stamp(), self.beside(".done")
         if record.exists() and record.read_text() == stamp and self.result.exists():
-            print(f"{name}: up to date", flush=True)
+            say(f"{name}: up to date")
             return True
         self.stem.parent.mkdir(parents=True, exist_ok=True)
         record.unlink(missing_ok=True)
@@ -86,10 +101,10 @@ class Run:
                 env=os.environ | {"OMP_NUM_THREADS": "1"},
             )
         if process.returncode:
-            print(f"{name}: failed. {process.stderr.strip()}", flush=True)
+            say(f"{name}: failed. {process.stderr.strip()}")
             return False
         record.write_text(stamp)
-        print(f"{name}: done in {time.perf_counter() - start:.0f} s", flush=True)
+        say(f"{name}: done in {time.perf_counter() - start:.0f} s")
         return True
 
 

@@ -1,6 +1,6 @@
 """The supernovae module, as CosmoSIS loads it. module.yaml lists its options, inputs and outputs."""
 
-from sniagp.pipeline.supernovae import SupernovaeModule
 from sniagp.pipeline.module import connect
+from sniagp.pipeline.supernovae import SupernovaeModule
 
 setup, execute = connect(SupernovaeModule)

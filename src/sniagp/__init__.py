@@ -15,6 +15,7 @@ _EXPORTS = {
     "SupernovaLikelihood": "supernovae",
     "fit_evolution": "evolution",
     "simulate": "mocks",
+    "survey": "mocks",
 }
 __all__ = list(_EXPORTS)
 

@@ -63,7 +63,11 @@ def _read_text(path: Path, rows: int) -> Array:
     if count == 1 == rows:
         sized = False
     if count - sized != rows * rows:
-        found = "has more values" if count - sized > rows * rows else f"stops in row {count // rows + 1}"
+        found = (
+            "has more values"
+            if count - sized > rows * rows
+            else f"stops in row {(count - sized) // rows + 1}"
+        )
         raise InputError(f"{path} should hold a {rows} x {rows} matrix but {found}. Is it the whole file?")
     return values[sized:count].reshape(rows, rows)
 

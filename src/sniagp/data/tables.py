@@ -97,7 +97,9 @@ def _find_header(lines: list[str], keys: Collection[str]) -> tuple[int, str, lis
                 cells = _split(below, delimiter)
                 fit = (any(map(_NUMBER.match, cells)), len(cells) == len(names), not _COMMENT.match(line))
                 candidates.append((fit, sum(name in keys for name in names), -index, delimiter, names))
-        if candidates and max(candidates)[0][0] and not _COMMENT.match(line):
+        if any(
+            has_numbers and (same_width or bare) for (has_numbers, same_width, bare), *_ in candidates
+        ) and (not _COMMENT.match(line)):
             break  # the data have begun
     if not candidates:
         return None

@@ -117,7 +117,7 @@ def evolution_figures(
                 result["bin_z"],
                 result["bin_residual"],
                 result["bin_error"],
-                label="Binned supernovae",
+                label="Binned, mean baseline",
                 **_POINTS,
             )
             axes.plot(z, expected, **lcdm)

@@ -66,9 +66,11 @@ def _conditional(
     """The GP's (draws, points) means and errors at `points`. An envelope applies where they are redshifts `z`."""
     s = np.nan_to_num(process.separation.between(process.separation.points, points), nan=1e30)
     # Each draw costs a factorisation, so a large sample gets fewer.
-    count = int(np.clip(len(draws) * 0.2 * (1800 / len(s)) ** 3, 8, 0.2 * len(draws)))
+    count = int(np.clip(60 * (1800 / len(s)) ** 3, 8, 60))
     means, errors = [], []
-    for draw in draws[:count]:
+    # Spreading them evenly over the predicted zero point takes most of the noise out of the bands.
+    draws = sorted(draws, key=lambda draw: likelihood.predict(*draw).mean())
+    for draw in (draws[int((index + 0.5) * len(draws) / count)] for index in range(count)):
         gp, factor = process.hyperparameters(draw[2]), likelihood.total_factor(draw[2])
         a = gp.sigma * (process.envelope(z, gp.z_w, gp.w) if process.envelope and z is not None else 1.0)
         cross = factor.whiten(process.fast_correlation(gp)(s) * process.amplitudes(gp)[:, None] * a)
@@ -154,10 +156,10 @@ def _covariance(likelihood: SupernovaLikelihood, draws: list[Inputs]) -> Figure:
         )
     off_diagonal = ~np.eye(len(rows), dtype=bool)
     peak = (
-        max(np.quantile(np.abs(np.append(matrix[off_diagonal], 0)), 0.99) for matrix in panels.values())
+        max(np.quantile(np.abs(np.append(matrix[off_diagonal], 0)), 0.9) for matrix in panels.values())
         or 1e-3
     )
-    ticks = np.linspace(0, len(rows) - 1, 6).astype(int)
+    ticks = (np.linspace(0.05, 0.95, 6) * len(rows)).astype(int)
     figure = new_figure(4.3 * len(panels) + 1.2, 4.3)
     all_axes = figure.subplots(1, len(panels), squeeze=False, sharey=True)[0]
     for axes, (title, matrix) in zip(all_axes, panels.items()):
@@ -173,7 +175,7 @@ def _covariance(likelihood: SupernovaLikelihood, draws: list[Inputs]) -> Figure:
 def model_figures(chain: Chain) -> Iterator[tuple[str, Figure]]:
     """Each figure, with the name of its file."""
     replay = Replay(chain)
-    likelihood, draws = replay.likelihood, [replay.inputs(point) for point in chain.draws(300)]
+    likelihood, draws = replay.likelihood, [replay.inputs(point) for point in chain.draws(900)]
     yield "residuals", _residuals(likelihood, draws)
     if process := likelihood.process:
         draw = _missing_map if process.separation.name == "sky" else _missing_curve

@@ -9,8 +9,9 @@ from sniagp.arrays import Array
 from sniagp.gp.kernels import KERNELS
 from sniagp.gp.process import Hyperparameters, Process
 from sniagp.solvers.exact import add_process
-from sniagp.solvers.lengths import Lengths, apply_all
+from sniagp.solvers.lengths import Lengths
 from sniagp.solvers.problem import Problem
+from sniagp.solvers.sweep import multiply
 
 
 def _typical_kernel(process: Process, extent: float) -> Array:
@@ -57,7 +58,7 @@ def _modes(problem: Problem, process: Process, extent: float, count: int, rng: n
 
 def _snapshots(problem: Problem, process: Process, lengths: Array, vectors: Array) -> Array:
     """Whitened K_j @ vectors, as (N, lengths x vectors)."""
-    products = apply_all(process, lengths, problem.factor.weigh(vectors))
+    products = multiply(process, lengths, problem.factor.weigh(vectors))
     return problem.factor.whiten(np.hstack(list(products)))
 
 

@@ -1,16 +1,14 @@
 """Writes every kernel as a weighted sum of RBFs with fixed lengths, so that set-up can do the heavy work."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from sniagp.arrays import Array, blocks
-from sniagp.gp.kernels import gamma_mixture, rbf
+from sniagp.gp.kernels import gamma_mixture
 from sniagp.gp.process import Hyperparameters, Process
 
 _STEP = 0.2  # in ln(length)
-_REACH = 6.5  # lengths, beyond which an RBF is below 1e-9
 _STENCIL = 12  # nodes that interpolate an RBF between two lengths
 _NU_ON_GRID = 6.0  # above this the gamma density is too narrow for the step
 _FAR = np.array([0.0, 0.25, 0.75, 1.0])  # (longest / l)^2 of the last four nodes, which span every longer l
@@ -88,29 +86,6 @@ class Lengths:
         weights = np.exp(np.maximum(exponent, -40.0)) @ self._fold
         weights[0] += 1 - weights.sum()
         return weights
-
-
-def sweep(process: Process, lengths: Array) -> Iterator[tuple[int, Array, Array, Array]]:
-    """Every RBF matrix in pieces, as (index of the length, rows, columns, values). Zeros are left out."""
-    order = np.flatnonzero(process.affected)
-    order = order[np.argsort(process.separation.points[order, 0], kind="stable")]
-    for block in blocks(len(order), 192):
-        rows = order[block]
-        s = process.separations(rows, order)
-        nearest = s.min(axis=0)
-        by_distance = np.argsort(nearest, kind="stable")
-        s, nearest, columns = s.T[by_distance], nearest[by_distance], order[by_distance]
-        for index, length in enumerate(np.minimum(lengths, 1e30)):
-            near = np.searchsorted(nearest, _REACH * length)
-            yield index, rows, columns[:near], rbf(s[:near] / length).T
-
-
-def apply_all(process: Process, lengths: Array, x: Array) -> Array:
-    """K_j @ x for every length j: (len(lengths), N, k) from (N, k)."""
-    products = np.zeros((len(lengths), *x.shape))
-    for index, rows, columns, values in sweep(process, lengths):
-        products[index, rows] = values @ x[columns]
-    return products
 
 
 def active(weights: Array, traces: Array) -> slice:

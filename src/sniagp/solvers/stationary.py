@@ -9,15 +9,16 @@ import math
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs, stpttr
 
-from sniagp.arrays import Array, Arrays
+from sniagp.arrays import Array, Arrays, blocks
 from sniagp.gp.process import Process
 from sniagp.solvers.basis import extend, nested_basis
-from sniagp.solvers.lengths import Lengths, separation_range, sweep
+from sniagp.solvers.lengths import Lengths, separation_range
 from sniagp.solvers.problem import Estimate, Level, Problem
 from sniagp.solvers.spectrum import four_moments, two_moments
+from sniagp.solvers.sweep import multiply, project, row_sums
 
 # Basis vectors beyond the design, and random directions, of each level.
-_LEVELS = ((16, 16), (44, 16), (84, 64), (156, 96), (292, 128), (488, 128))
+_LEVELS = ((16, 16), (44, 16), (84, 64), (156, 96), (292, 128), (488, 128), (1100, 128))
 _PROBES = 128
 _MANY_PROBES = 64  # enough to measure the skewness of D's spectrum
 
@@ -25,12 +26,15 @@ _MANY_PROBES = 64  # enough to measure the skewness of D's spectrum
 def level_sizes(problem: Problem) -> list[tuple[int, int]]:
     """The levels that fit in the sample."""
     n, columns = problem.design.shape
-    return [(columns + extra, probes) for extra, probes in _LEVELS if columns + extra + _PROBES < 0.8 * n]
+    fitting = [(columns + extra, probes) for extra, probes in _LEVELS if columns + extra + _PROBES < 0.8 * n]
+    return [(size, probes) for size, probes in fitting if size < max(600, n / 8)]  # or set-up would be slow
 
 
 def _gram(stack: Array) -> Array:
     flat = stack.reshape(len(stack), -1)
-    return flat @ flat.T
+    return np.asarray(
+        sum(part @ part.T for part in (flat[:, x].astype(float) for x in blocks(flat.shape[1], 1 << 16)))
+    )
 
 
 def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
@@ -41,25 +45,23 @@ def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
     basis = nested_basis(problem, process, lengths, good_fit, [size for size, _ in levels], rng)
     basis = extend(basis, rng.standard_normal((n, _PROBES)))
 
-    weights, precision = np.ascontiguousarray(factor.weigh(basis)), factor.inverse()
-    projected = np.zeros((len(lengths), top + _PROBES, top + _PROBES))
-    probed = np.zeros((len(lengths), n, _PROBES))
-    traces = np.zeros(len(lengths))
-    for j, rows, columns, values in sweep(process, lengths.values):
-        product = values @ weights[columns]
-        projected[j] += weights[rows].T @ product
-        probed[j, rows] = product[:, top:]
-        traces[j] += np.vdot(precision[np.ix_(rows, columns)], values)
-    del precision
-    for j, product in enumerate(probed):
-        probed[j] = factor.whiten(product) - basis[:, :top] @ projected[j, :top, top:]
+    traces = row_sums(process, lengths.values, factor.inverse()).sum(axis=1)
+    weights = np.ascontiguousarray(factor.weigh(basis), dtype=np.float32)  # twice as fast, and precise enough
+    projected = project(process, lengths.values, weights)
+    probed = multiply(process, lengths.values, weights[:, top:])
     scale = (n - top) / _PROBES
     # The probes measure D's spread about its mean, which is known exactly and would only add noise.
     mean = (traces - np.einsum("jii->j", projected[:, :top, :top])) / (n - top)
-    probed -= mean[:, None, None] * basis[:, top:]
+    for j, product in enumerate(probed):
+        inside = basis[:, :top] @ projected[j, :top, top:]
+        probed[j] = factor.whiten(product) - inside - mean[j] * basis[:, top:]
     beyond = scale * _gram(probed) + (n - top) * np.outer(mean, mean)
 
-    tables = {"separations": separations, "traces": traces, "design": weights.T[:top] @ problem.design}
+    tables = {
+        "separations": separations,
+        "traces": traces,
+        "design": basis.T[:top] @ factor.whiten(problem.design),
+    }
     for level, (size, probes) in enumerate(levels):
         # Directions drawn uniformly from everything outside this level, in terms of the larger basis.
         directions = np.linalg.qr(

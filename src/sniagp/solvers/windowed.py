@@ -14,8 +14,9 @@ from sniagp.arrays import Array, Arrays
 from sniagp.gp.kernels import matern
 from sniagp.gp.process import Process
 from sniagp.solvers.basis import outside
-from sniagp.solvers.lengths import Lengths, separation_range, sweep
+from sniagp.solvers.lengths import Lengths, separation_range
 from sniagp.solvers.problem import Estimate, Level, Problem
+from sniagp.solvers.sweep import multiply, row_sums
 
 _LEVELS = (40, 80, 160, 320)  # nodes
 _PROBES = 16
@@ -91,12 +92,13 @@ def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
 
     columns_in = np.ascontiguousarray(np.hstack([weights, noise]))
     top = len(nodes)
-    blocks: list[list[Array]] = [[] for _ in sizes]
-    for length in lengths.values:
-        product, diagonal = np.zeros_like(columns_in), np.zeros(n)
-        for _, rows, columns, kernel in sweep(process, np.array([length])):
-            product[rows] = kernel @ columns_in[columns]
-            diagonal[rows] = np.einsum("ij,ij->i", precision[np.ix_(rows, columns)], kernel)
+    stacks: list[list[Array]] = [[] for _ in sizes]
+    products = (
+        x
+        for some in np.array_split(lengths.values, len(lengths) // 8)
+        for x in multiply(process, some, columns_in)
+    )
+    for product, diagonal in zip(products, row_sums(process, lengths.values, precision)):
         for level, m in enumerate(sizes):
             cardinal, w, f = tables[f"cardinal{level}"], weights[:, :m], values[:, :m]
             seen = sides[level] @ product[:, :m] @ tables[f"nodes{level}"].T
@@ -105,10 +107,10 @@ def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
             image = product[:, top + level]
             form = noise[:, level] * (image - f @ (w.T @ image))
             shares = [trace @ cardinal, form @ cardinal, np.abs(trace) @ cardinal**2]
-            blocks[level].append(np.vstack([seen, *shares]).astype(np.float32).ravel())
+            stacks[level].append(np.vstack([seen, *shares]).astype(np.float32).ravel())
     # An envelope can expose a length that the data barely see otherwise, such as a constant beside a free m.
     tables |= {"traces": np.full(len(lengths), precision.trace()), "good_fit": good_fit}
-    return tables | {f"blocks{level}": np.array(stack) for level, stack in enumerate(blocks)}
+    return tables | {f"blocks{level}": np.array(stack) for level, stack in enumerate(stacks)}
 
 
 class _Level:

@@ -1,0 +1,89 @@
+name: distances
+version: "0.1.0"
+purpose: Distances in a flat, curved or w0-wa universe
+interface: sniagp_distances.py
+attribution: [The sniagp developers]
+rules: BSD 2-clause licence
+cite: []
+assumptions:
+    - FLRW with matter, curvature and w(a) = w + wa (1 - a)
+    - No radiation, so no use at recombination
+explanation: >
+    Integrates c / H by Simpson's rule and writes the distances section as the standard library does.
+
+params:
+    zmax:
+        meaning: The last redshift of the grid, at most 10
+        type: real
+        default: 3.0
+    nz:
+        meaning: Points in the grid, evenly spaced in ln(1 + z)
+        type: int
+        default: 120
+
+inputs:
+    cosmological_parameters:
+        hubble:
+            meaning: H0 in km/s/Mpc. Give this or h0; if both, they must agree
+            type: real
+            default:
+        h0:
+            meaning: H0 / 100
+            type: real
+            default:
+        omega_m:
+            meaning: Matter density
+            type: real
+            default:
+        omega_k:
+            meaning: Curvature density
+            type: real
+            default: 0.0
+        w:
+            meaning: Dark energy's equation of state today
+            type: real
+            default: -1.0
+        wa:
+            meaning: Its change with the scale factor
+            type: real
+            default: 0.0
+
+outputs:
+    distances:
+        z:
+            meaning: Redshift, from 0
+            type: real 1d
+        a:
+            meaning: Scale factor
+            type: real 1d
+        d_a:
+            meaning: Angular diameter distance, Mpc
+            type: real 1d
+        d_m:
+            meaning: Transverse comoving distance, Mpc
+            type: real 1d
+        d_l:
+            meaning: Luminosity distance, Mpc
+            type: real 1d
+        d_c:
+            meaning: Line-of-sight comoving distance, Mpc
+            type: real 1d
+        d_v:
+            meaning: Volume-averaged distance, Mpc
+            type: real 1d
+        h:
+            meaning: H / c, 1/Mpc
+            type: real 1d
+        mu:
+            meaning: Distance modulus; -inf at z = 0
+            type: real 1d
+        unphysical:
+            meaning: Only when H stops being real and positive - 0 up to that redshift, then growing
+            type: real 1d
+    cosmological_parameters:
+        hubble:
+            meaning: H0 in km/s/Mpc, if it was not given
+            type: real
+        h0:
+            meaning: H0 / 100, if it was not given
+            type: real

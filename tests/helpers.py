@@ -1,0 +1,76 @@
+import csv
+import subprocess
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from cosmosis import Inifile, LikelihoodPipeline
+
+import sniagp
+
+ROOT = Path(__file__).parent.parent
+REFERENCE = ROOT / "tests/reference"
+FIDUCIAL = sniagp.flrw(73.5, 0.33)
+
+
+def reference(name):
+    with (REFERENCE / name).open() as file:
+        return list(csv.DictReader(file))
+
+
+@cache
+def pantheon_plus(step=1):
+    """Pantheon+SH0ES, or every step-th row of it."""
+    full = sniagp.load_sample(calibration="cepheids")
+    return replace(
+        full,
+        **{name: getattr(full, name)[::step] for name in ("z", "z_hel", "magnitude", "cepheid_mu")},
+        covariance=full.covariance[::step, ::step].copy(),
+        lookup=lambda usual, purpose: full.lookup(usual, purpose)[::step],
+    )
+
+
+def _pairs(settings):
+    return {tuple(key.split(".")): value for key, value in (item.split("=", 1) for item in settings)}
+
+
+def pipeline(name, *overrides, values=()):
+    """A shipped pipeline in this process, with overrides as for cosmosis -p and -v."""
+    path = str(name) if isinstance(name, Path) else f"pipelines/{name}.ini"
+    return LikelihoodPipeline(Inifile(path, override=_pairs(overrides)), override=_pairs(values))
+
+
+def start_block(name, *overrides, values=()):
+    built = pipeline(name, *overrides, values=values)
+    return built.run_parameters(built.start_vector())
+
+
+def cosmosis(name, directory, *overrides, values=(), launcher=(), flags=(), timeout=280):
+    """Runs a shipped pipeline from the command line, with its output in `directory`."""
+    places = [
+        f"output.filename={directory}/chain.txt",
+        f"polychord.base_dir={directory}",
+        f"test.save_dir={directory}/block",
+    ]
+    command = [
+        *launcher,
+        "cosmosis",
+        *flags,
+        f"pipelines/{name}.ini",
+        "-p",
+        *places,
+        "polychord.random_seed=1",
+        *overrides,
+    ]
+    command += ["-v", *values] if values else []
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, stdin=subprocess.DEVNULL)
+
+
+def write(path, text):
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def textbook_log_like(residual, covariance):
+    return -0.5 * (residual @ np.linalg.solve(covariance, residual) + np.linalg.slogdet(covariance)[1])

@@ -1,0 +1,152 @@
+"""The auto solver keeps its promise against the dense one: |error in ln L| <= 0.03 + 0.01 drop."""
+
+import numpy as np
+import pytest
+from helpers import FIDUCIAL, pantheon_plus
+
+import sniagp
+from sniagp.gp.kernels import KERNELS, matern, rbf
+from sniagp.gp.process import Hyperparameters, Process
+from sniagp.gp.separations import make_separation
+from sniagp.solvers.exact import ExactSolver
+from sniagp.solvers.lengths import Lengths
+from sniagp.solvers.spectrum import four_moments
+
+TEMPLATES = ("low_z_step", "linear_z", "log_z", "mass_step", "dipole")
+SEPARATIONS = ("redshift", "published", "sky", "c", "x1", "HOST_LOGMASS")
+BEYOND = [
+    {"sigma": 0.0},
+    {"sigma": 0.4},
+    {"d": 30.0},
+    {"nu": 0.2},
+    {"nu": 40.0},
+    {"sigma": 0.4, "d": 30.0, "nu": 0.2},
+]
+
+
+def points(likelihood, count, seed):
+    """Good and poor fits, short and long lengths, narrow and wide windows, and values beyond the prior."""
+    rng = np.random.default_rng(seed)
+    for index in range(count):
+        misfit = (0.3, 1, 20)[index % 3]
+        hubble, omega_m, m = [73.5, 0.33, -19.25] + misfit * rng.normal(size=3) * [0.3, 0.015, 0.005]
+        values = {
+            "m": m,
+            "sigma": rng.uniform(0, 0.08),
+            "d": 10 ** rng.uniform(-5 if index % 2 else -1.5, 0),
+            "nu": rng.uniform(0.5, 4.5),
+            "z_w": rng.uniform(0.02, 1),
+            "w": 10 ** rng.uniform(-5 if index % 4 == 0 else -2, 0),
+            **{name: misfit * rng.normal(0, 0.01) for name in likelihood.templates},
+        }
+        yield (
+            sniagp.flrw(hubble, np.clip(omega_m, 0, 1)),
+            values | (BEYOND[index] if index < len(BEYOND) else {}),
+        )
+
+
+def check(sample, count, seed=0, **model):
+    auto, dense = (sniagp.SupernovaLikelihood(sample, solver=solver, **model) for solver in ("auto", "dense"))
+    plain = sniagp.SupernovaLikelihood(
+        sample, kernel="none", solver="dense", marginalise_m=auto.marginalise_m
+    )
+    good = max(plain(FIDUCIAL, m=m).log_like for m in np.linspace(-19.28, -19.22, 13))
+    for distances, values in points(auto, count, seed):
+        expected, found = dense(distances, **values), auto(distances, **values)
+        tolerance = 0.03 + 0.01 * max(good - expected.log_like, 0)
+        assert found.log_like == pytest.approx(expected.log_like, abs=tolerance), values
+        assert found.chi2 == pytest.approx(expected.chi2, abs=2 * tolerance), values
+
+
+@pytest.mark.parametrize(
+    "model", [{}, {"kernel": "rbf"}, {"envelope": "gaussian"}, {"envelope": "plateau"}], ids=str
+)
+def test_whole_sample(model):
+    check(pantheon_plus(), 24, **model)
+
+
+@pytest.mark.parametrize("envelope", ["none", "gaussian", "plateau"])
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("separation", SEPARATIONS)
+def test_every_separation(separation, kernel, envelope):
+    check(
+        pantheon_plus(4),
+        20,
+        seed=len(separation + envelope),
+        separation=separation,
+        kernel=kernel,
+        envelope=envelope,
+    )
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize("kernel", ["matern", "none"])
+def test_each_template(template, kernel):
+    check(pantheon_plus(4), 12, templates=template, kernel=kernel)
+
+
+@pytest.mark.parametrize("envelope", ["none", "gaussian", "plateau"])
+@pytest.mark.parametrize("separation", SEPARATIONS)
+def test_everything_at_once(separation, envelope):
+    model = {"separation": separation, "envelope": envelope, "templates": TEMPLATES, "marginalise_m": True}
+    check(pantheon_plus(4), 14, seed=1, affect_calibrators=envelope == "gaussian", **model)
+
+
+@pytest.mark.parametrize("envelope", ["none", "plateau"])
+@pytest.mark.parametrize("n", [1, 2, 19, 120, 260])
+def test_small_samples_with_a_free_zero_point(n, envelope):
+    sample = sniagp.simulate(sniagp.survey(n), FIDUCIAL, {}, seed=n)
+    check(sample, 14, envelope=envelope, marginalise_m=True)
+
+
+def test_repeated_redshifts():
+    rng = np.random.default_rng(0)
+    sample = sniagp.Sample.from_arrays(rng.choice([0.1, 0.5], 300), np.full(300, 21.0), 0.02 * np.eye(300))
+    for envelope in ("none", "gaussian"):
+        check(sniagp.simulate(sample, FIDUCIAL, {}), 14, envelope=envelope)
+
+
+@pytest.mark.parametrize("model", [{}, {"kernel": "rbf"}, {"envelope": "plateau"}], ids=str)
+def test_the_prior_runs_on_the_reduced_solver(model, monkeypatch):
+    likelihood, exact = sniagp.SupernovaLikelihood(pantheon_plus(), **model), []
+    monkeypatch.setattr(ExactSolver, "solve", lambda *arguments: exact.append(1) or (0.0, 0.0))
+    for point in np.random.default_rng(0).uniform([0, 0, 0.5, 0.1, 0], [0.08, 1, 4.5, 1, 1], (300, 5)):
+        likelihood(FIDUCIAL, m=-19.25, **dict(zip(("sigma", "d", "nu", "z_w", "w"), point)))
+    assert len(exact) <= 3
+
+
+@pytest.mark.parametrize(
+    "shape", [lambda z: 1 + 0.01 * (z > 0.3), lambda z: 1 + 0.03 * abs(z - 0.3)], ids=["step", "kink"]
+)
+@pytest.mark.parametrize("kernel", ["matern", "none"])
+def test_rough_distances_give_the_dense_answer(shape, kernel):
+    smooth = sniagp.flrw(73.5, 0.33, nz=600)
+    rough = smooth._replace(d_m=smooth.d_m * shape(smooth.z))
+    auto, dense = (
+        sniagp.SupernovaLikelihood(pantheon_plus(4), kernel=kernel, solver=solver)(
+            rough, m=-19.25, sigma=0.02, d=0.2, nu=2
+        )
+        for solver in ("auto", "dense")
+    )
+    assert auto.log_like == pytest.approx(dense.log_like, abs=1e-4)
+
+
+@pytest.mark.parametrize("nu", [0.2, 0.5, 2.5, 5.9, 6.1, 40, 500, np.inf])
+@pytest.mark.parametrize("d", [1e-9, 3e-5, 0.1, 3, 400])
+def test_kernels_as_sums_of_rbfs_and_as_tables(d, nu):
+    s, gp = np.append(0, np.geomspace(1e-5, 2.3, 200)), Hyperparameters(1.0, d, nu)
+    exact = matern(s / d, nu)
+    lengths = Lengths(np.array([1e-5, 2.3]))
+    np.testing.assert_allclose(rbf(s[:, None] / lengths.values) @ lengths.weights(gp), exact, atol=5e-5)
+    sample = pantheon_plus(4)
+    process = Process(KERNELS["matern"], make_separation("redshift", sample), None, sample.z, sample.flow)
+    np.testing.assert_allclose(process.fast_correlation(gp)(s), exact, atol=1e-5)
+
+
+def test_log_determinant_from_moments():
+    rng = np.random.default_rng(0)
+    eigenvalues = rng.gamma(2, 0.05, 1200)
+    directions = np.linalg.qr(rng.standard_normal((1200, 128)))[0]
+    seen = directions.T @ (eigenvalues[:, None] * directions)
+    found = four_moments(eigenvalues.sum(), eigenvalues @ eigenvalues, 1200, seen, 0 * seen)
+    assert found == pytest.approx(np.log1p(eigenvalues).sum(), abs=0.03)
