@@ -7,7 +7,7 @@ dependencies:
   - setuptools
   # Brings PolyChord, MPICH, nautilus, emcee, GetDist, matplotlib and astropy.
   - cosmosis>=3.25,<4
-  - numpy>=2
+  - numpy>=2.2
   - scipy>=1.13
   - filelock
   - platformdirs
@@ -18,6 +18,7 @@ dependencies:
   # Development
   - hypothesis
   - mypy
+  - psutil
   - pytest
   - pytest-xdist
   - python-build

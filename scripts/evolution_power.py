@@ -41,9 +41,7 @@ def main():
     data = sniagp.load_sample(options.dataset), sniagp.load_chronometers()
 
     p = np.array([analyse(*data, seed, np.zeros_like).p_value for seed in range(options.null)])
-    print(
-        f"Constant luminosity: p < 0.05 in {np.sum(p < 0.05)} of {len(p)} mocks, p < 0.5 in {np.sum(p < 0.5)}\n"
-    )
+    print(f"No evolution: p < 0.05 in {np.sum(p < 0.05)} of {len(p)} mocks, p < 0.5 in {np.sum(p < 0.5)}\n")
     print("| Signal | Size | p < 0.05 | Right sign, of those | Curve inside 2 sigma |\n" + "| --- " * 5 + "|")
     for title, (shape, sizes) in SHAPES.items():
         for size in sizes:

@@ -1,4 +1,4 @@
-"""How often the credible intervals hold the truth, over mocks whose every parameter is drawn from the prior."""
+"""How often the credible intervals hold the truth, over mocks with every parameter drawn from the prior."""
 
 import argparse
 import os

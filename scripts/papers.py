@@ -137,9 +137,7 @@ def main():
     evolution = [run("pplus_evolution"), run("des_evolution"), spectroscopic]
     failed = finish([*evolution, *CHAINS], options.jobs)
     if spectroscopic in failed:
-        print(
-            "Carrying on without the spectroscopic DES selection. To add it: make papers ARGS='--metadata-file FILE'"
-        )
+        print("Carrying on without spectroscopic DES. To add it: make papers ARGS='--metadata-file FILE'")
         failed.remove(spectroscopic)
         evolution.remove(spectroscopic)
     if failed:

@@ -91,11 +91,16 @@ def test_a_planted_bump_is_recovered(data):
 
 
 @pytest.mark.parametrize("sign", [-1, 1])
-@pytest.mark.parametrize("shape", [lambda z: 0.4 * (z > 0.3), lambda z: 0.8 * z], ids=["step", "slope"])
-def test_large_drifts_are_detected_with_their_sign(data, shape, sign):
+@pytest.mark.parametrize(
+    ("shape", "across"),
+    [(lambda z: 0.4 * (z > 0.3), [0.2, 0.4]), (lambda z: 0.8 * z, [0, 1])],
+    ids=["step", "slope"],
+)
+def test_large_drifts_are_detected_with_their_sign(data, shape, across, sign):
     fit = analyse(*data, 2, lambda z: sign * shape(z))
+    before, after = np.interp(across, fit.z, fit.delta_m)
     assert fit.p_value < 0.05
-    assert sign * (np.interp(0.6, fit.z, fit.delta_m) - fit.delta_m[0]) > 0.1
+    assert sign * (after - before) > 0.1
 
 
 def test_a_mistaken_fiducial_magnitude(data):

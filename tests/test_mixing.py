@@ -18,7 +18,7 @@ import numpy as np
 from astropy.cosmology import FlatLambdaCDM
 
 def execute(block):
-    model = FlatLambdaCDM(block["cosmological_parameters", "hubble"], block["cosmological_parameters", "omega_m"])
+    model = FlatLambdaCDM(*(block["cosmological_parameters", name] for name in ("hubble", "omega_m")))
     block["distances", "z"] = z = np.linspace(0, 3.01, 150)
     block["distances", "d_a"] = model.angular_diameter_distance(z).value
     return 0

@@ -107,6 +107,8 @@ def test_a_module_works_outside_a_pipeline():
         ("des_matern", ["supernovae.like_name=my sn"], [], "like_name"),
         ("des_matern", ["supernovae.templates=log_z"], [], r"log_z is missing.*\[supernova_templates\]"),
         ("des_matern", [], ["cosmological_parameters.h0=0.6"], "disagree"),
+        ("des_matern", [], ["cosmological_parameters.w0=-0.9"], "w0 would be ignored.*Call it w"),
+        ("des_matern", [], ["cosmological_parameters.omega_lambda=0.5"], "omega_lambda.*omega_k"),
         ("des_matern", [], ["cosmological_parameters.hubble=0.7"], "km/s/Mpc"),
         (
             "des_matern",
@@ -139,7 +141,7 @@ def descriptions():
                 yield kind, yaml.safe_load((ROOT / "modules" / kind.name / "module.yaml").read_text())
 
 
-@pytest.mark.parametrize(("kind", "description"), descriptions(), ids=lambda x: getattr(x, "name", ""))
+@pytest.mark.parametrize(("kind", "description"), list(descriptions()), ids=lambda x: getattr(x, "name", ""))
 def test_module_yaml_and_the_manual_list_the_options_that_the_code_reads(kind, description):
     assert (ROOT / "modules" / kind.name / description["interface"]).is_file()
     assert set(description["params"]) == set(kind.option_names())

@@ -15,7 +15,8 @@ from sniagp import InputError, load_sample
 from sniagp.data.releases import RELEASES, Download
 
 PLUS, DES = RELEASES["pantheon_plus"], RELEASES["des_dovekie"]
-NAMED = "CID IDSURVEY z mu error\n010026 1 0.1 38.3 0.1\n2005J 5 0.2 40 0.1\n2005J 7 0.2 40.1 0.1\nx 5 0.5 42.3 0.1\n"
+NAMED = "CID IDSURVEY z mu error\n010026 1 0.1 38.3 0.1\n2005J 5 0.2 40 0.1\n"
+NAMED += "2005J 7 0.2 40.1 0.1\nx 5 0.5 42.3 0.1\n"
 
 
 def test_the_embedded_covariance_is_the_release():
@@ -85,7 +86,8 @@ def test_excluding_a_calibrator_removes_all_its_rows():
         ({"z_max": "0,5"}, "must be a number"),
         ({"mag_column": "m_b_cor"}, "Did you mean m_b_corr"),
         ({"covmat_kind": "inverse"}, "none is given"),
-        ({"dataset": "union3", "calibration": "cepheids"}, "IS_CALIBRATOR"),
+        ({"dataset": "pantheon", "calibration": "cepheids"}, "IS_CALIBRATOR"),
+        ({"dataset": "des_dovekie", "calibration": "cepheids"}, "no Cepheid calibrators"),
         ({"dataset": "union3", "calibration": "shoes_2016"}, "distance modulus"),
         ({"selection": "spectroscopic"}, "TYPE"),
     ],

@@ -1,7 +1,8 @@
 """Real samplers: PolyChord, in one process and under MPI, then nautilus and emcee."""
 
-import os
+import time
 
+import psutil
 import pytest
 from helpers import cosmosis, reference, write
 
@@ -111,6 +112,13 @@ def test_a_mistake_ends_polychord(mistake, tmp_path):
     fail(tmp_path, mistake, late=True)
 
 
+def is_running(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 @pytest.mark.parametrize("late", [False, True])
 def test_a_mistake_ends_every_rank(late, tmp_path):
     # Each rank records its process number. Under PolyChord only rank 1 meets a late mistake.
@@ -118,5 +126,7 @@ def test_a_mistake_ends_every_rank(late, tmp_path):
     fail(tmp_path, "missing sigma", late, launcher=launcher, flags=MPI["flags"])
     ranks = (tmp_path / "ranks").read_text().split()
     assert len(ranks) == 2
-    for rank in ranks:
-        assert os.popen(f"ps -o state= -p {rank}").read().strip() in ("", "Z")
+    deadline = time.monotonic() + 10  # mpirun can return while a killed rank is still going down
+    while any(map(is_running, ranks)):
+        assert time.monotonic() < deadline, "a rank outlived the mistake"
+        time.sleep(0.1)

@@ -1,4 +1,4 @@
-"""The chronometer_likelihood module, as CosmoSIS loads it. module.yaml lists its options, inputs and outputs."""
+"""The chronometer_likelihood module, as CosmoSIS loads it. module.yaml describes it."""
 
 from sniagp.pipeline.chronometers import ChronometerLikelihoodModule
 from sniagp.pipeline.module import connect

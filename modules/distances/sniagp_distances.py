@@ -1,4 +1,4 @@
-"""The distances module, as CosmoSIS loads it. module.yaml lists its options, inputs and outputs."""
+"""The distances module, as CosmoSIS loads it. module.yaml describes it."""
 
 from sniagp.pipeline.distances import DistancesModule
 from sniagp.pipeline.module import connect

@@ -1,4 +1,4 @@
-"""The evolution module, as CosmoSIS loads it. module.yaml lists its options, inputs and outputs."""
+"""The evolution module, as CosmoSIS loads it. module.yaml describes it."""
 
 from sniagp.pipeline.evolution import EvolutionModule
 from sniagp.pipeline.module import connect

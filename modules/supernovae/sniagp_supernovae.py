@@ -1,4 +1,4 @@
-"""The supernovae module, as CosmoSIS loads it. module.yaml lists its options, inputs and outputs."""
+"""The supernovae module, as CosmoSIS loads it. module.yaml describes it."""
 
 from sniagp.pipeline.module import connect
 from sniagp.pipeline.supernovae import SupernovaeModule

@@ -104,7 +104,7 @@ class _Regression:
 def fit_evolution(
     sample: Sample, distances: Distances, mu_covariance: Array | None = None, **keywords: Any
 ) -> Evolution:
-    """`mu_covariance` is the baseline's, on `distances.z`. The keywords are the evolution module's own options."""
+    """`mu_covariance` is the baseline's, on `distances.z`. The keywords are EvolutionOptions."""
     options = EvolutionOptions.parse(keywords)
     if not sample.flow.all() or len(np.unique(sample.z)) < 3:
         raise InputError(

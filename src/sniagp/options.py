@@ -64,7 +64,9 @@ class Options:
             value = _convert(name, value, kind)
             if "valid" in option.metadata:
                 value = value.lower() if kind is str else tuple(dict.fromkeys(map(str.lower, value)))
-                refuse_unknown([value] if kind is str else value, option.metadata["valid"], f"{name}:")
+                refuse_unknown(
+                    value if isinstance(value, tuple) else [value], option.metadata["valid"], f"{name}:"
+                )
             if "limits" in option.metadata:
                 low, high = option.metadata["limits"]
                 if not low <= value <= high:

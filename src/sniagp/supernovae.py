@@ -115,7 +115,7 @@ class SupernovaLikelihood:
         return process
 
     def _templates(self, affected: Array) -> Arrays:
-        templates = {}
+        templates: Arrays = {}
         for template in self.options.templates:
             shapes = TEMPLATES[template](self.sample, self.options.z_step)
             if missing := np.isnan(sum(shapes.values())).sum():

@@ -50,6 +50,4 @@ def run(options: Namespace) -> None:
     settings = {"dataset": "custom", "data_file": table, "covmat_file": matrix, "covmat_kind": "total"}
     lines = [f"{name} = {value}" for name, value in (settings | {"calibration": calibration}).items()]
     ini.write_text("\n".join(["[supernovae]", *lines, ""]).replace("%", "%%"), encoding="utf-8")
-    print(
-        f"Wrote {len(mock)} supernovae to {table} and {matrix}. To fit them, end a pipeline with: %include {ini}"
-    )
+    print(f"Wrote {len(mock)} supernovae to {table} and {matrix}. End a pipeline with: %include {ini}")

@@ -13,7 +13,7 @@ from sniagp.options import Options, between
 
 C = 299792.458  # km/s
 _SIMPSON = np.array([1.0, 4.0, 1.0])
-_H_FLOOR = 1e-3  # km/s/Mpc; stands in where a model has no real, positive H
+_H_FLOOR = 2.0  # km/s/Mpc. A model whose H falls this low, or is not real, counts as unphysical.
 
 
 class Distances(NamedTuple):
@@ -67,8 +67,8 @@ class Grid:
     def flat(self, h: Array) -> Distances:
         """Flat-space distances from H in km/s/Mpc at `nodes`."""
         unphysical = None
-        if not h[h.argmin()] > _H_FLOOR:
-            unphysical = np.cumsum(np.maximum(2 * _H_FLOOR - h, 0))[::2] / len(h)
+        if h[h.argmin()] < _H_FLOOR:
+            unphysical = np.cumsum(np.maximum(_H_FLOOR - h, 0))[::2] / len(h)
             h = np.maximum(h, _H_FLOOR)
         d_c = self.comoving(h)
         return Distances(self.z, d_c, d_c, h[::2] / C, unphysical)
@@ -77,10 +77,12 @@ class Grid:
         self, hubble: float, omega_m: float, omega_k: float = 0, w: float = -1, wa: float = 0
     ) -> Distances:
         """Matter, curvature and dark energy with w(a) = w + wa (1 - a)."""
-        if not (0 < hubble < math.inf and math.isfinite(omega_m + omega_k + w + wa)):
+        if not _H_FLOOR < hubble < 1000:
             raise InputError(
-                f"hubble = {hubble:g} must be positive, and every cosmological parameter finite."
+                f"hubble = {hubble:g} is not plausible: it is in km/s/Mpc, and h0 is hubble / 100."
             )
+        if not math.isfinite(omega_m + omega_k + w + wa):
+            raise InputError("omega_m, omega_k, w and wa must be finite.")
         scale = hubble * hubble
         dark_energy = scale * (1 - omega_m - omega_k)
         if w == -1 and wa == 0:

@@ -22,7 +22,7 @@ class Spline:
             raise InputError("The redshifts of the distances must increase from 0.")
         if grid[-1] < z.max() or grid[0] > z.min():
             raise InputError(
-                f"The distances cover z = {grid[0]:g} to {grid[-1]:g} but the data {z.min():g} to {z.max():g}. "
+                f"Distances cover z = {grid[0]:g} to {grid[-1]:g} but the data {z.min():g} to {z.max():g}. "
                 "Raise zmax in the module that computes them, and start its grid at 0."
             )
         first, last = np.searchsorted(grid, [z.min(), z.max()])
@@ -31,7 +31,7 @@ class Spline:
         step = np.diff(np.log1p(grid[max(first - 1, 0) : last + 1])).max(initial=0)
         if step > _MAX_STEP or len(x) < 4:
             raise InputError(
-                f"The distances' grid is too coarse: it has {len(grid)} points, with steps up to {step:.3f} in "
+                f"The distances are too coarse: {len(grid)} points, with steps up to {step:.3f} in "
                 f"ln(1 + z) where {_MAX_STEP} is the limit. Raise nz in the module that computes them."
             )
         knots = np.concatenate([x[[0] * 4], x[2:-2], x[[-1] * 4]])

@@ -87,8 +87,8 @@ class Reconstruction:
         positive = np.minimum.accumulate(h, axis=1) > 0
         if (lost := positive.mean(axis=0) < 1 - _MAX_REJECTED).any():
             raise InputError(
-                f"Over {_MAX_REJECTED:.0%} of realisations reach H <= 0 by z = {self.grid.nodes[np.argmax(lost)]:.2f}, "
-                "so they have no mean distance there. Set zmax below that, or add H(z) points."
+                f"Over {_MAX_REJECTED:.0%} of realisations reach H <= 0, and have no distance, by "
+                f"z = {self.grid.nodes[np.argmax(lost)]:.2f}. Set zmax below that, or add H(z) points."
             )
         h, z = h[positive[:, -1]], self.grid.z
         d_m = np.array([self.grid.comoving(draw) for draw in h])

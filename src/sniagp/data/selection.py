@@ -132,6 +132,8 @@ def load_sample(dataset: str = "pantheon_plus", **keywords: Any) -> Sample:
     options = CalibratedOptions.parse({"dataset": dataset, **keywords})
     release, catalogue = RELEASES[options.dataset], _open_catalogue(options)
     table = catalogue.table
+    if options.calibration == "cepheids" and release.arbitrary_zero_point and not options.data_file:
+        raise InputError(f"{release.title} has no Cepheid calibrators. Set calibration = none.")
 
     z_name = catalogue.column("z_column", options.z_column, REDSHIFTS)
     z = table.numbers(z_name)

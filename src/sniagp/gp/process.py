@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from sniagp.arrays import Array
+from sniagp.arrays import Array, blocks
 from sniagp.errors import InputError
 from sniagp.gp.kernels import Kernel
 from sniagp.gp.separations import Separation
@@ -69,9 +69,12 @@ class Process:
     def covariance(self, gp: Hyperparameters) -> Array:
         """The exact (N, N) matrix K, mag^2."""
         rows, a = np.arange(len(self.z)), self.amplitudes(gp)
-        # The Bessel function is slow, and redshifts given to five decimals repeat their separations.
-        s, where = np.unique(self.separations(rows, rows), return_inverse=True)
-        return self.correlation(gp)(s)[where] * np.outer(a, a)
+        k = np.outer(a, a)
+        for block in blocks(len(rows), 2000):
+            # The Bessel function is slow, and redshifts given to five decimals repeat their separations.
+            s, where = np.unique(self.separations(rows[block], rows), return_inverse=True)
+            k[block] *= self.correlation(gp)(s)[where]
+        return k
 
     def fast_correlation(self, gp: Hyperparameters) -> Correlation:
         """The kernel by look-up in ln s, good to 1e-6 at a small part of the Bessel function's cost."""

@@ -14,8 +14,10 @@ COSMOLOGY = "cosmological_parameters"
 
 def number(block: DataBlock, section: str, name: str, default: float | None = None) -> float:
     """A parameter, which may be written as a whole number."""
+    if default is not None and not block.has_value(section, name):
+        return default  # CosmoSIS's own default would be written into the block, for later modules to find
     try:
-        value: float = block.get_double(section, name, default)
+        value: float = block.get_double(section, name)
     except BlockError:
         if not block.has_value(section, name):
             raise InputError(

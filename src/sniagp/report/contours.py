@@ -35,7 +35,9 @@ def _samples(chain: Chain, names: list[str]) -> Any:
 def triangle(chains: list[Chain], labels: list[str], names: list[str]) -> Figure:
     """68% and 95% contours of the parameters `names`, in whichever chains have them."""
     drawn = [(chain, text) for chain, text in zip(chains, labels) if set(names) & set(shown(chain))]
-    styles = [{"color": COLOURS[i % len(COLOURS)], "ls": _LINES[i % len(_LINES)]} for i in range(len(drawn))]
+    styles: list[dict[str, Any]] = [
+        {"color": COLOURS[i % len(COLOURS)], "ls": _LINES[i % len(_LINES)]} for i in range(len(drawn))
+    ]
     plotter = plots.get_subplot_plotter(subplot_size=1.7 if len(names) > 2 else 2.8, scaling=False)
     plotter.settings.axes_fontsize, plotter.settings.axes_labelsize = 11, 14
     plotter.settings.linewidth = plotter.settings.linewidth_contour = 1.4

@@ -15,8 +15,8 @@ from sniagp.report.summaries import PLANCK_H0
 from sniagp.report.tables import Cell, measurement, render
 
 Section = dict[str, Any]
-_LCDM = {"color": VERMILION, "linestyle": "--", "label": r"Planck $\Lambda$CDM"}
-_POINTS = {"fmt": "o", "color": "black", "markersize": 3, "linewidth": 0.8}
+_LCDM: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "label": r"Planck $\Lambda$CDM"}
+_POINTS: dict[str, Any] = {"fmt": "o", "color": "black", "markersize": 3, "linewidth": 0.8}
 
 
 def _planck(z_max: float) -> Distances:

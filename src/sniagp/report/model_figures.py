@@ -63,7 +63,7 @@ def _conditional(
     points: Array,
     z: Array | None = None,
 ) -> tuple[Array, Array]:
-    """The GP's (draws, points) means and errors at `points`. An envelope applies where they are redshifts `z`."""
+    """The GP's (draws, points) means and errors. An envelope applies if the points are redshifts `z`."""
     s = np.nan_to_num(process.separation.between(process.separation.points, points), nan=1e30)
     # Each draw costs a factorisation, so a large sample gets fewer.
     count = int(np.clip(60 * (1800 / len(s)) ** 3, 8, 60))

@@ -1,4 +1,4 @@
-"""The default solver: the smallest reduced model whose own error estimate is good enough, else the exact one."""
+"""The default solver: the smallest reduced model whose error estimate is good enough, or else an exact solve."""
 
 import time
 from collections.abc import Callable

@@ -80,7 +80,7 @@ def nested_basis(
     modes_basis = orthonormal(modes[:, : sizes[len(sizes) // 2]])
     noise = [outside(modes_basis[:, :count], design @ good_fit) for count in (16, None)]
     seeds = np.hstack([_unit(np.column_stack(noise)), 0.3 * orthonormal(design[:, 1:5])])
-    short = lengths.values[: max(np.searchsorted(lengths.values, 0.03 * lengths.extent), 8) : 2]
+    short = lengths.values[: max(int(np.sum(lengths.values < 0.03 * lengths.extent)), 8) : 2]
     snapshots = _snapshots(problem, process, short, seeds)
     # The same again on the strongest of them: the next term of (I + K)^-1 r.
     rough = outside(extend(basis, modes[:, : sizes[:2][-1]]), snapshots)
