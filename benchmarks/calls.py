@@ -1,10 +1,12 @@
 """The mean time of a whole pipeline call, against one bare dpotrf of the same covariance."""
 
 import numpy as np
-from timing import cholesky_seconds, header, load_pipeline, mean_seconds, row
+from timing import cholesky_seconds, header, load_pipeline, mean_seconds, ratio, row
 
 import sniagp
 
+TEMPLATES = ("low_z_step", "linear_z", "log_z", "mass_step", "dipole_x", "dipole_y", "dipole_z")
+AMPLITUDES = [f"supernova_templates.{name}=-0.1 0.0 0.1" for name in TEMPLATES]
 LOG_D = "pipeline.priors=priors/log_uniform_d.ini"
 # Label: pipeline, overrides, and the target ratio over the prior.
 CASES = {
@@ -20,6 +22,7 @@ CASES = {
     "Published": ("pplus_matern_published", "", 30),
     "Sky": ("pplus_sky", "", 10),
     "Chronometer distances": ("pplus_chronometer", "", 70),
+    "Five templates": ("pplus_matern", "supernovae.templates=low_z_step,linear_z,log_z,mass_step,dipole", ""),
     "Colour": ("pplus_matern", "supernovae.separation=c", ""),
     "Log-uniform d": ("pplus_matern", LOG_D, ""),
     "Log-uniform sigma and d": ("pplus_matern", "pipeline.priors=priors/log_uniform.ini", ""),
@@ -42,17 +45,15 @@ def prior_draws(pipeline, count):
     return points, np.where(is_gp, points, pipeline.start_vector())
 
 
-def ratio(seconds, yardstick):
-    return f"{1e6 * seconds:.0f}", f"{yardstick / seconds:.{0 if yardstick > 10 * seconds else 2}f}x"
-
-
-def main(labels=(), count=3000):
+def main(labels=(), count=5000):
     header("Pipeline", "N", "dpotrf, ms", "Prior, µs", "Ratio", "Target", "Good fit, µs", "Ratio")
     for label in labels or CASES:
         name, overrides, target = CASES[label]
-        pipeline = load_pipeline(name, overrides)
+        pipeline = load_pipeline(
+            name, *overrides.split(), values=AMPLITUDES if "templates" in overrides else ()
+        )
         sample = pipeline.modules[-1].data.likelihood.sample
-        prior, good = prior_draws(pipeline, count if target else count // 10)
+        prior, good = prior_draws(pipeline, count if target else count // 5)
         yardstick = cholesky_seconds(sample.covariance)
         over_prior, near_fit = (ratio(mean_seconds(pipeline.likelihood, x), yardstick) for x in (prior, good))
         row(label, len(sample), f"{1e3 * yardstick:.3g}", *over_prior, target and f"{target}x", *near_fit)

@@ -26,10 +26,9 @@ def describe(times, yardstick):
 def measure(stem):
     """Runs in a process of its own, so that the peak memory is this sample's."""
     start = time.perf_counter()
-    files = (
-        f"supernovae.data_file={stem}.txt supernovae.covmat_file={stem}_cov.npy supernovae.covmat_kind=total"
-    )
-    pipeline = load_pipeline("pplus_matern", f"supernovae.dataset=custom supernovae.calibration=none {files}")
+    files = (f"data_file={stem}.txt", f"covmat_file={stem}_cov.npy", "covmat_kind=total")
+    options = (f"supernovae.{option}" for option in ("dataset=custom", "calibration=none", *files))
+    pipeline = load_pipeline("pplus_matern", *options)
     setup = time.perf_counter() - start
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     likelihood = pipeline.modules[-1].data.likelihood

@@ -14,13 +14,15 @@ from scipy.linalg.lapack import dpotrf
 ROOT = Path(__file__).parent.parent
 
 
-def load_pipeline(name, overrides=""):
-    """A shipped pipeline, with overrides written as for `cosmosis -p`."""
-    pairs = (item.split("=", 1) for item in overrides.split())
-    override = {tuple(key.split(".")): value for key, value in pairs}
+def load_pipeline(name, *overrides, values=()):
+    """A shipped pipeline, with overrides as for cosmosis -p and -v."""
+    options, values = (
+        {tuple(key.split(".")): x for key, x in (item.split("=", 1) for item in items)}
+        for items in (overrides, values)
+    )
     logs.set_verbosity("muted")
     with contextlib.chdir(ROOT), contextlib.redirect_stdout(io.StringIO()):
-        return LikelihoodPipeline(Inifile(f"pipelines/{name}.ini", override=override))
+        return LikelihoodPipeline(Inifile(f"pipelines/{name}.ini", override=options), override=values)
 
 
 def cholesky_seconds(covariance, repeats=7):
@@ -43,10 +45,16 @@ def mean_seconds(function, points, warm=True):
     return (time.perf_counter() - start) / len(points)
 
 
+def ratio(seconds, yardstick):
+    return f"{1e6 * seconds:.0f}", f"{yardstick / seconds:.{0 if yardstick > 10 * seconds else 2}f}x"
+
+
 def run(command, **environment):
-    """The wall time in seconds and the peak memory in GB of a command."""
+    """The wall time in seconds and the peak memory in GB of a command, on one core."""
     start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=ROOT, env=os.environ | environment, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, cwd=ROOT, env=os.environ | {"OMP_NUM_THREADS": "1"} | environment, stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{command} failed")

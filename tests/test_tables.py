@@ -88,9 +88,10 @@ def test_compressed(ending, pack, tmp_path):
         (text().replace("zHEL", "zhd"), "more than one column"),
         (text().replace("MUERR", "width"), "error_column"),
         (text().replace("MU ", "flux "), "mag_column"),
+        (text(",", HEADER[1:], [row[1:] for row in ROWS]).replace("0.25,", "#DIV/0!,"), "row 2.*DIV"),
         (text(rows=ROWS[:1] * 25_001), "25,000"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_refusals_name_the_file(content, message, tmp_path):
     with pytest.raises(InputError, match=f"table.txt.*{message}"):

@@ -23,6 +23,7 @@ _SIGNED = {"dec", "decl"}  # columns in which -9 is an ordinary value
 
 def error_names(magnitude: str) -> list[str]:
     """The usual names of the error on the column `magnitude`."""
+    magnitude = magnitude.lower()
     suffixes = ("_err_diag", "err_final", "err", "_err", "_error")
     return [*(magnitude + suffix for suffix in suffixes), f"d{magnitude}", "error", "err", "sigma"]
 
@@ -45,7 +46,7 @@ class Catalogue:
         """The name of the main table's column for `option`."""
         name = self.table.find([chosen] if chosen else usual)
         if name is None and chosen:
-            hint = nearest(chosen, self.table.columns)
+            hint = nearest(chosen, self.table.names)
             raise InputError(f"{option} = {chosen} is not a column of {self.table.path}. {hint}")
         if name is None:
             remedy = f"Set {option}." if option else "Rename one."
@@ -93,10 +94,10 @@ class Catalogue:
                     raise metadata.error(rows[1], name, "differs from another row of the same name")
             values = np.array([column[rows[0]] if rows else np.nan for rows in matches])
         else:
-            known = [*self.table.columns, *(self._joined[0].columns if self._joined else ())]
+            known = [*self.table.names, *(self._joined[0].names if self._joined else ())]
             raise InputError(
                 f"{purpose} needs the column {usual[0]}, which {self.table.path} lacks. "
                 f"{nearest(usual[0], known)} More columns can come from a metadata_file."
             )
-        placeholders = _MISSING[1:] if name in _SIGNED else _MISSING
+        placeholders = _MISSING[1:] if name.lower() in _SIGNED else _MISSING
         return np.where(np.isin(values, placeholders), np.nan, values)

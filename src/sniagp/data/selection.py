@@ -46,7 +46,7 @@ def _magnitude_column(catalogue: Catalogue, options: SampleOptions) -> str:
     table = catalogue.table
     name = catalogue.column("mag_column", options.mag_column, MAGNITUDES)
     shapes = (np.nan_to_num(table.numbers(x, blanks=True)) for x in ("x1", "c") if x in table.columns)
-    if name == "mb" and not options.mag_column and any(values.any() for values in shapes):
+    if name.lower() == "mb" and not options.mag_column and any(values.any() for values in shapes):
         raise InputError(
             f"{table.path} has mB beside non-zero x1 or c, so mB is not standardised. "
             "Add a standardised column, or set mag_column = mB if it is one."

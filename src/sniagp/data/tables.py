@@ -3,7 +3,6 @@
 import csv
 import math
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +16,8 @@ from sniagp.errors import InputError, nearest, reading
 
 _PREAMBLE = 500  # lines in which to look for the header
 _EMPTY = re.compile(r"[\s,;\"]*$")
-_COMMENT = re.compile(r"[\s\"]*#")
+# A row that starts with a spreadsheet's error, such as #DIV/0!, is bad data and not a comment.
+_COMMENT = re.compile(r"[\s\"]*#(?!N/A\b|[A-Z/0]+[!?]|#+[,;\t]+[-\d])")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$")
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$")  # never a thousands mark
 _BLANKS = ("", "na", "n/a", "nan", "null", "none", "--", "#n/a")
@@ -30,21 +30,21 @@ class Table:
     path: Path
     columns: dict[str, list[str]]
     lines: list[int]
-    repeated: Collection[str] = ()
+    names: list[str]  # as the header spells them
     decimal_comma: bool = False
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def find(self, names: Iterable[str]) -> str | None:
-        """The first of `names` that is a column."""
-        return next((name.lower() for name in names if name.lower() in self.columns), None)
+        """The first of `names` that is a column, in the header's spelling."""
+        return next((own for name in names for own in self.names if own.lower() == name.lower()), None)
 
     def text(self, name: str) -> list[str]:
-        if name.lower() in self.repeated:
+        if [own.lower() for own in self.names].count(name.lower()) > 1:
             raise InputError(f"{self.path} has more than one column called {name}. Rename the others.")
         if name.lower() not in self.columns:
-            raise InputError(f"{self.path} has no column {name}. {nearest(name, self.columns)}")
+            raise InputError(f"{self.path} has no column {name}. {nearest(name, self.names)}")
         return self.columns[name.lower()]
 
     def numbers(self, name: str, *, blanks: bool = False) -> Array:
@@ -88,18 +88,19 @@ def _used(cells: list[str]) -> int:
 
 def _find_header(lines: list[str], keys: Collection[str]) -> tuple[int, str, list[str]] | None:
     """The index, delimiter and names of the line that holds one of `keys` and best fits the row below."""
-    candidates = []
+    candidates, settled = [], False
     for index, line in enumerate(lines):
+        bare = not _COMMENT.match(line)
         below = next((other for other in lines[index + 1 :] if not _COMMENT.match(other)), "")
         for delimiter in ";,|\t ":
-            names = [name.lower() for name in _split(re.sub(r'^(\s*"?)#+ *', r"\1", line), delimiter)]
-            if any(name in keys for name in names) and not any(map(_NUMBER.match, names)):
+            names = _split(re.sub(r'^(\s*"?)#+ *', r"\1", line), delimiter)
+            known = sum(name.lower() in keys for name in names)
+            if known and not any(map(_NUMBER.match, names)):
                 cells = _split(below, delimiter)
-                fit = (any(map(_NUMBER.match, cells)), len(cells) == len(names), not _COMMENT.match(line))
-                candidates.append((fit, sum(name in keys for name in names), -index, delimiter, names))
-        if any(
-            has_numbers and (same_width or bare) for (has_numbers, same_width, bare), *_ in candidates
-        ) and (not _COMMENT.match(line)):
+                numeric, same_width = any(map(_NUMBER.match, cells)), len(cells) == len(names)
+                settled |= numeric and (same_width or bare)
+                candidates.append(((numeric, same_width, bare), known, -index, delimiter, names))
+        if settled and bare:
             break  # the data have begun
     if not candidates:
         return None
@@ -125,7 +126,7 @@ def read_table(path: Path, keys: Collection[str]) -> Table:
         rows = [_split(line, delimiter) for _, line in body]
     if not rows:
         raise InputError(f"{path} has a header but no rows.")
-    if names[-1] == "biascor" and _used(rows[0]) == len(names) - 1:
+    if names[-1].lower() == "biascor" and _used(rows[0]) == len(names) - 1:
         names.pop()  # the Pantheon and Union3 tables name a last column that they do not have
     for (number, _), cells in zip(body, rows):
         if not _used(cells) <= len(names) <= len(cells):
@@ -135,8 +136,8 @@ def read_table(path: Path, keys: Collection[str]) -> Table:
             )
     return Table(
         path,
-        {name: list(cells) for name, cells in zip(names, zip(*rows)) if name},
+        {name.lower(): list(cells) for name, cells in zip(names, zip(*rows)) if name},
         [number for number, _ in body],
-        repeated=[name for name, count in Counter(names).items() if count > 1],
+        names,
         decimal_comma=any(_DECIMAL_COMMA.match(cell) for row in rows[:100] for cell in row),
     )

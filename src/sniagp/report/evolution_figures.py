@@ -104,7 +104,7 @@ def evolution_figures(
     truth = CubicSpline(planck.z[1:], np.log10(planck.d_a[1:] / planck.z[1:]))
     expected = 5 * (truth(z) - baseline(z))
     expected += np.median(np.interp(result["data_z"], z, result["delta_m"] - expected))
-    lcdm = _LCDM | {"label": r"Constant $M$, Planck $\Lambda$CDM"}
+    lcdm: dict[str, Any] = _LCDM | {"label": r"Constant $M$, Planck $\Lambda$CDM"}
 
     for name in ("hubble_diagram", "delta_m", "slope"):
         figure = new_figure(6.4, 4.4)

@@ -1,4 +1,4 @@
-"""The default solver: the smallest reduced model whose error estimate is good enough, or else an exact solve."""
+"""The default solver: the smallest reduced model with a small enough error, or else an exact solve."""
 
 import time
 from collections.abc import Callable

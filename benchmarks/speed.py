@@ -1,0 +1,31 @@
+"""The benchmarks, as Markdown tables. By default: calls and commands."""
+
+import argparse
+from importlib import import_module
+
+from threadpoolctl import threadpool_limits
+
+PARTS = {
+    "calls": "whole pipeline calls against dpotrf; name cases to run only those",
+    "commands": "start-up, set-up, memory and the sniagp commands",
+    "scale": "mock surveys up to 16,570 supernovae, or of the sizes named (20 minutes, 10 GB)",
+    "others": "the standard library and scikit-learn, side by side with ours (needs CSL_DIR)",
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "part", nargs="?", choices=PARTS, help="\n".join(f"{k}: {v}" for k, v in PARTS.items())
+    )
+    parser.add_argument("cases", nargs="*")
+    parser.add_argument("--default-threads", action="store_true", help="for calls: leave BLAS as it is")
+    options = parser.parse_args()
+    for name in [options.part] if options.part else ["calls", "commands"]:
+        part = import_module(name)
+        with threadpool_limits(None if options.default_threads else 1):
+            part.main(*[options.cases] * bool(options.cases))
+
+
+if __name__ == "__main__":
+    main()
