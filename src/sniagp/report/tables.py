@@ -27,8 +27,8 @@ Cell = str | Math
 
 
 def measurement(value: float, error: float, marked: bool = False, sign: str = "") -> Math:
-    """value +- error, to two significant figures of the error."""
-    digits = max(1 - math.floor(math.log10(error)), 0) if 0 < error < math.inf else 2
+    """value +- error, to two significant figures of the error, or three for an error like 1.04."""
+    digits = max(1 - math.floor(math.log10(error)), 2 * (error < 2)) if 0 < error < math.inf else 2
     left, right = f"{value:{sign}.{digits}f}", f"{error:.{digits}f}"
     return Math(f"{left} +- {right}" + " *" * marked, rf"{left} \pm {right}" + "^{*}" * marked)
 
