@@ -47,6 +47,7 @@ CHAINS = [
     run("pplus_best_fit_published"),
     run("pantheon_gaussian_envelope", "pplus_gaussian_envelope", *PANTHEON),
     run("pantheon_plateau_envelope", "pplus_plateau_envelope", *PANTHEON),
+    run("pplus_matern_hubble_flow", "pplus_matern", "supernovae.affect_calibrators=F"),
     run("pplus_chronometer"),
     run(
         "pplus_chronometer_no_gp",
@@ -90,6 +91,7 @@ COMPARISONS = {
         "pplus_matern_published": AS_PUBLISHED,
         "pplus_rbf_published": "RBF, as published",
     },
+    "calibrators": {"pplus_matern": "GP on every row", "pplus_matern_hubble_flow": "GP on the Hubble flow"},
     "chronometer_calibration": {"pplus_chronometer_no_gp": NO_GP, "pplus_chronometer": MATERN},
 }
 # Figures 1 and 2 of the first paper are these reports' covariance and residuals.

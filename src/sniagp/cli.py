@@ -67,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--format", choices=("text", "markdown", "latex"), default="text")
     compare.add_argument("--labels", nargs="+", help="one for each chain (default: the files' names)")
     compare.add_argument(
-        "--parameters", nargs="+", metavar="NAME", help="default: all but m, nu and u_1, u_2, ..."
+        "--parameters", nargs="+", metavar="NAME", help="default: all but the nuisance parameters"
     )
     compare.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: beside the first chain")
     compare.add_argument("--burn", type=float, default=0.3, help=_BURN)

@@ -16,10 +16,12 @@ from sniagp.report.summaries import comparison
 def _choose(available: list[str], wanted: list[str] | None) -> list[str]:
     """Parameters by name or by section--name. By default, those that are not mere nuisances."""
     if wanted is None:
-        nuisance = ("supernova_gp--nu", "chronometer_gp--")
-        calibrated = any(name.startswith("cosmological_parameters--h") for name in available)
+        available = [
+            name for name in available if not name.startswith(("supernova_gp--nu", "chronometer_gp--"))
+        ]
+        # m is a result where the distances are calibrated, and a nuisance beside a fitted cosmology.
         return [
-            name for name in available if not name.startswith(nuisance) and not (name == M and calibrated)
+            name for name in available if name != M or "cosmological_parameters--omega_m" not in available
         ]
     known = {name.split("--")[-1]: name for name in reversed(available)} | {name: name for name in available}
     refuse_unknown(map(str.lower, wanted), known, "parameter")

@@ -29,6 +29,7 @@ def _samples(chain: Chain, names: list[str]) -> Any:
             key: chain.parameters[name].limits for key, name in present.items() if name in chain.parameters
         },
         sampler="nested" if chain.log_z else "mcmc",
+        settings={"smooth_scale_2D": 0.35},  # the automatic width leaves ripples on a thousand samples
     )
 
 
@@ -52,6 +53,7 @@ def triangle(chains: list[Chain], labels: list[str], names: list[str]) -> Figure
                 filled=[index == 0 for index in range(len(drawn))],
                 contour_colors=[style["color"] for style in styles],
                 contour_ls=[style["ls"] for style in styles],
+                contour_args=[{"alpha": 0.45 if i == 0 < len(drawn) - 1 else 1} for i in range(len(drawn))],
                 line_args=styles,
                 legend_labels=[],
             )

@@ -5,7 +5,7 @@ from pathlib import Path
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from sniagp.arrays import Array
 
@@ -42,7 +42,9 @@ def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
 
 def log_redshift(axes: Axes) -> None:
     axes.set(xscale="log", xlabel="Redshift $z$")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def bands(axes: Axes, x: Array, limits: Array, label: str) -> None:
