@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import FIDUCIAL, pantheon_plus
+from stress import draw, good_fit
 
 import sniagp
 from sniagp.gp.kernels import KERNELS, matern, rbf
@@ -24,34 +25,13 @@ BEYOND = [
 ]
 
 
-def points(likelihood, count, seed):
-    """Good and poor fits, short and long lengths, narrow and wide windows, and values beyond the prior."""
-    rng = np.random.default_rng(seed)
-    for index in range(count):
-        misfit = (0.3, 1, 20)[index % 3]
-        hubble, omega_m, m = [73.5, 0.33, -19.25] + misfit * rng.normal(size=3) * [0.3, 0.015, 0.005]
-        values = {
-            "m": m,
-            "sigma": rng.uniform(0, 0.08),
-            "d": 10 ** rng.uniform(-5 if index % 2 else -1.5, 0),
-            "nu": rng.uniform(0.5, 4.5),
-            "z_w": rng.uniform(0.02, 1),
-            "w": 10 ** rng.uniform(-5 if index % 4 == 0 else -2, 0),
-            **{name: misfit * rng.normal(0, 0.01) for name in likelihood.templates},
-        }
-        yield (
-            sniagp.flrw(hubble, np.clip(omega_m, 0, 1)),
-            values | (BEYOND[index] if index < len(BEYOND) else {}),
-        )
-
-
 def check(sample, count, seed=0, **model):
+    """At seeded points: good and poor fits, short lengths, narrow windows, and values beyond the prior."""
     auto, dense = (sniagp.SupernovaLikelihood(sample, solver=solver, **model) for solver in ("auto", "dense"))
-    plain = sniagp.SupernovaLikelihood(
-        sample, kernel="none", solver="dense", marginalise_m=auto.marginalise_m
-    )
-    good = max(plain(FIDUCIAL, m=m).log_like for m in np.linspace(-19.28, -19.22, 13))
-    for distances, values in points(auto, count, seed):
+    good, rng = good_fit(sample, auto.marginalise_m), np.random.default_rng(seed)
+    for beyond in BEYOND + [{}] * (count - len(BEYOND)):
+        distances, values = draw(rng, auto)
+        values |= beyond
         expected, found = dense(distances, **values), auto(distances, **values)
         tolerance = 0.03 + 0.01 * max(good - expected.log_like, 0)
         assert found.log_like == pytest.approx(expected.log_like, abs=tolerance), values

@@ -14,7 +14,7 @@ from sniagp.data.sample import Sample
 from sniagp.errors import InputError
 from sniagp.gp.envelopes import ENVELOPES
 from sniagp.gp.kernels import KERNELS
-from sniagp.gp.process import Process
+from sniagp.gp.process import Hyperparameters, Process
 from sniagp.gp.separations import make_separation
 from sniagp.options import Options, between, choice, refuse_unknown
 from sniagp.solvers.auto import AutoSolver
@@ -27,7 +27,6 @@ from sniagp.theory import Theory
 # Stands in for an infinite prior variance of m, in mag^2. The residuals are centred first, so what is left
 # of the prior moves ln L by about 1e-5 (a remaining offset)^2.
 _FLAT = 1e5
-GP_PARAMETERS = ("sigma", "d", "nu", "z_w", "w")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +85,7 @@ class SupernovaLikelihood:
             self._m_chi2 = float(precisions @ (values - self._m_mean) ** 2)
         # Integrating over a Gaussian m is the same as adding its variance to every element of the covariance.
         variance = (1 / self._m_precision if self._m_precision else _FLAT) if self.marginalise_m else 0.0
-        self._log_det_shift = -math.log(2 * math.pi * variance) if variance else 0.0
+        self.log_det_shift = -math.log(2 * math.pi * variance) if variance else 0.0
         self._centred = variance == _FLAT
 
         shapes = np.column_stack([np.ones(len(sample)), self.theory.polynomials, *self.templates.values()])
@@ -146,7 +145,7 @@ class SupernovaLikelihood:
         return self.evaluate(distances.z, distances.d_a, parameters, distances.unphysical)
 
     def check_names(self, names: Collection[str]) -> None:
-        refuse_unknown(names, ("m", *GP_PARAMETERS, *self.templates), "parameter")
+        refuse_unknown(names, ("m", *Hyperparameters._fields, *self.templates), "parameter")
         if missing := [name for name in self.parameters if name not in names]:
             raise InputError(f"This model needs a value for {', '.join(missing)}.")
 
@@ -170,7 +169,7 @@ class SupernovaLikelihood:
             v = np.concatenate(((1.0, m), v, [values[name] for name in self.templates]))
         chi2, log_det = self._solver.solve(v, residual, gp)
         prior = self._m_chi2 + self._m_precision * (m - self._m_mean) ** 2
-        return Result(chi2 + prior, log_det + self._log_det_shift)
+        return Result(chi2 + prior, log_det + self.log_det_shift)
 
     def total_factor(self, values: Mapping[str, float]) -> Cholesky:
         """The Cholesky factor of the whole covariance T at these parameters."""

@@ -41,10 +41,12 @@ def matern(s: Array, nu: float) -> Array:
 
 @dataclass(frozen=True)
 class Kernel:
-    """A member of the Matern family, whose limit at infinite nu is the RBF."""
-
-    correlation: Callable[[Array, float], Array]
+    correlation: Callable[[Array, float], Array]  # of s / d and nu
     parameters: tuple[str, ...]
+    matern_family: bool = False  # the RBF is its limit at infinite nu. Only these have reduced solvers.
 
 
-KERNELS = {"matern": Kernel(matern, ("sigma", "d", "nu")), "rbf": Kernel(rbf, ("sigma", "d"))}
+KERNELS = {
+    "matern": Kernel(matern, ("sigma", "d", "nu"), matern_family=True),
+    "rbf": Kernel(rbf, ("sigma", "d"), matern_family=True),
+}

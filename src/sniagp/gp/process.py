@@ -26,6 +26,10 @@ class Hyperparameters(NamedTuple):
     w: float = math.inf
 
 
+def parameter_names(kernel: Kernel, has_envelope: bool) -> tuple[str, ...]:
+    return kernel.parameters + ("z_w", "w") * has_envelope
+
+
 @dataclass(frozen=True, eq=False)
 class Process:
     kernel: Kernel
@@ -36,7 +40,7 @@ class Process:
 
     @cached_property
     def parameters(self) -> tuple[str, ...]:
-        return self.kernel.parameters + (("z_w", "w") if self.envelope else ())
+        return parameter_names(self.kernel, self.envelope is not None)
 
     @cached_property
     def missing(self) -> Array:

@@ -53,9 +53,10 @@ def section_text(ini: Inifile, section: str) -> dict[str, str]:
 
 def _rehearse(pipeline: LikelihoodPipeline, earlier: list[Any], module: Module) -> None:
     """Runs the starting point now, so that a mistake shows before CosmoSIS overwrites the last chain."""
-    if all(isinstance(other, Module) and other.quick for other in [*earlier, module]):
+    parameters = getattr(pipeline, "parameters", None)  # without any, the caller fills the block
+    if parameters and all(isinstance(other, Module) and other.quick for other in [*earlier, module]):
         block = DataBlock()
-        for parameter in pipeline.parameters:
+        for parameter in parameters:
             block[parameter.section, parameter.name] = parameter.start
         for other in [*earlier, module]:
             other.execute(block)

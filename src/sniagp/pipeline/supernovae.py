@@ -8,13 +8,14 @@ from cosmosis import DataBlock
 from sniagp.arrays import Array
 from sniagp.data.selection import CalibratedOptions, load_sample
 from sniagp.errors import InputError
+from sniagp.gp.process import Hyperparameters
 from sniagp.options import Options
 from sniagp.pipeline.block import LikelihoodWriter, number, write_all
 from sniagp.pipeline.distance_section import read_distances
 from sniagp.pipeline.module import Module
-from sniagp.supernovae import GP_PARAMETERS, ModelOptions, SupernovaLikelihood
+from sniagp.supernovae import ModelOptions, SupernovaLikelihood
 
-_SECTIONS = {"m": "supernova_params", **dict.fromkeys(GP_PARAMETERS, "supernova_gp")}
+_SECTIONS = {"m": "supernova_params", **dict.fromkeys(Hyperparameters._fields, "supernova_gp")}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,8 +2,10 @@
 
 import re
 
+from sniagp.gp.kernels import KERNELS
+from sniagp.gp.process import parameter_names
 from sniagp.pipeline.chains import Chain
-from sniagp.supernovae import GP_PARAMETERS, ModelOptions
+from sniagp.supernovae import ModelOptions
 
 SIGMA, M = "supernova_gp--sigma", "supernova_params--m"
 _MAG = r"\ [\mathrm{mag}]"
@@ -46,8 +48,7 @@ def shown(chain: Chain) -> list[str]:
     if section is None:
         return list(chain.columns)
     model = ModelOptions(**ModelOptions.among(chain.options(section)))
-    count = 0 if model.kernel == "none" else 3 if model.envelope == "none" else 5
-    gp = [name for name in GP_PARAMETERS[:count] if name != "nu" or model.kernel == "matern"]
+    gp = () if model.kernel == "none" else parameter_names(KERNELS[model.kernel], model.envelope != "none")
 
     def used(name: str) -> bool:
         section, _, key = name.partition("--")

@@ -7,7 +7,7 @@ from sniagp.pipeline.comparability import differences
 from sniagp.report.parameters import SIGMA, M, label, set_by_prior, short, shown
 from sniagp.report.tables import Cell, Math, measurement, render, upper_limit
 
-PLANCK_H0 = (67.36, 0.54)  # arXiv:1807.06209
+PLANCK_H0 = (67.36, 0.54)  # Planck 2018, as arXiv:2308.05157 quotes it
 _PRIOR_NOTE = "* Set in part by the prior: the posterior reaches the edge of its range."
 
 

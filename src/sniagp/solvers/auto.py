@@ -33,8 +33,8 @@ class AutoSolver:
 
     def _prepare(self, process: Process, good_fit: Array, progress: Callable[[str], None]) -> None:
         problem, method = self._problem, windowed if process.envelope else stationary
-        if not method.level_sizes(problem):
-            return  # the sample is so small that the exact solve is the quick one
+        if not (process.kernel.matern_family and method.level_sizes(problem)):
+            return  # a sample too small for any level is quick to solve exactly
 
         def build() -> Arrays:
             progress("Building the solver's tables, once for this sample and separation ...")
