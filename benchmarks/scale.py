@@ -14,13 +14,13 @@ from sniagp import flrw
 from sniagp.solvers.dense import gaussian
 
 # sigma, d, nu: where ln L at a good fit is checked against one Cholesky of the whole covariance.
-CHECKS = [(0.02, 0.3, 2.5), (0.05, 0.05, 0.7), (0.01, 0.003, 1.5)]
-CALLS = 10_000
+CHECKS = [(0.02, 0.3, 2.5), (0.05, 0.05, 0.7), (0.01, 0.003, 1.5), (0.05, 2e-4, 1.0)]
+CALLS = 20_000
 
 
 def describe(times, yardstick):
-    mean, dense = times.mean(), np.sum(times > yardstick)
-    return f"{1e6 * mean:.0f} ({yardstick / mean:,.0f}x); median {1e6 * np.median(times):.0f}; {dense} dense"
+    mean, spread = times.mean(), f"median {1e6 * np.median(times):.0f}; slowest {times.max():.2g} s"
+    return f"{1e6 * mean:.0f} ({yardstick / mean:,.0f}x); {spread}"
 
 
 def measure(stem):

@@ -60,8 +60,15 @@ def test_a_negative_expansion_rate_keeps_its_share_of_the_prior(tmp_path):
     built = pipeline("pplus_chronometer", table, "supernovae.dataset=union3", "supernovae.kernel=none")
     likes = [built.likelihood([u, 0.5, 0.5, 0.5, 0.5, -19.3, 0.01, 0.1, 1.0])[0] for u in (1e-3, 1e-5, 0.0)]
     assert -1e5 > likes[0] > likes[1] > likes[2] > -1e6
-    with pytest.raises(SystemExit, match=r"H <= 0.*zmax"):
-        pipeline("chronometer_gp", table)
+
+
+def test_the_mean_leaves_out_negative_expansion_rates(tmp_path):
+    vague = sniagp.load_chronometers(data_file=write(tmp_path / "h.csv", VAGUE))
+    summary = sniagp.Reconstruction(vague).summary()
+    assert 0.01 < summary.rejected < 0.3 and np.isfinite(summary.mu_covariance).all()
+    wiggly = replace(vague, h=np.array([70.0, 200, 50, 220]), covariance=np.eye(4))
+    with pytest.raises(InputError, match=r"H <= 0.*zmax"):
+        sniagp.Reconstruction(wiggly).summary()
 
 
 def test_too_few_modes_for_a_users_table(tmp_path):

@@ -79,6 +79,18 @@ def test_small_samples_with_a_free_zero_point(n, envelope):
     check(sample, 14, envelope=envelope, marginalise_m=True)
 
 
+@pytest.mark.parametrize(
+    "model", [{}, {"marginalise_m": True, "kernel": "rbf"}, {"separation": "c"}], ids=str
+)
+def test_very_short_kernels_on_a_survey_avoid_the_exact_solve(model, monkeypatch):
+    sample = sniagp.simulate(sniagp.survey(900), FIDUCIAL, {})
+    auto, dense = (sniagp.SupernovaLikelihood(sample, solver=solver, **model) for solver in ("auto", "dense"))
+    monkeypatch.delattr(ExactSolver, "solve")
+    for d, nu in [(1e-5, 0.5), (1e-4, 1.0), (5e-4, 4.0)]:
+        values = {"m": -19.2, "sigma": 0.5, "d": d, "nu": nu}
+        np.testing.assert_allclose(auto(FIDUCIAL, **values), dense(FIDUCIAL, **values), atol=0.01)
+
+
 def test_repeated_redshifts():
     rng = np.random.default_rng(0)
     sample = sniagp.Sample.from_arrays(rng.choice([0.1, 0.5], 300), np.full(300, 21.0), 0.02 * np.eye(300))

@@ -50,6 +50,15 @@ class Result(NamedTuple):
         return -0.5 * (self.chi2 + self.log_det)
 
 
+def _combine(measurements: Array | None) -> tuple[float, float, float]:
+    """Measurements of m as one Gaussian: its precision, its mean, and their chi-square about that."""
+    if measurements is None:
+        return 0.0, 0.0, 0.0
+    values, precisions = measurements[:, 0], measurements[:, 1] ** -2
+    mean = float(np.average(values, weights=precisions))
+    return float(precisions.sum()), mean, float(precisions @ (values - mean) ** 2)
+
+
 class SupernovaLikelihood:
     """A model of a sample. The keywords are the supernovae module's options of the same names.
 
@@ -66,23 +75,11 @@ class SupernovaLikelihood:
         self.marginalise_m = (
             sample.arbitrary_zero_point if options.marginalise_m is None else options.marginalise_m
         )
-        self._gp_names = self.process.parameters if self.process else ()
-        model = [f"{name} = {getattr(options, name)}" for name in ("kernel", "envelope", "separation")]
-        model = model[: 3 if self.process else 1] + [f"template {name}" for name in options.templates]
-        self.notes.append(
-            f"Model: {', '.join(model)}; m is {'marginalised' if self.marginalise_m else 'a parameter'}"
-        )
-        self.parameters = (*(() if self.marginalise_m else ("m",)), *self._gp_names, *self.templates)
+        gp_names = self.process.parameters if self.process else ()
+        self.parameters = (*(() if self.marginalise_m else ("m",)), *gp_names, *self.templates)
+        self.notes.append(self._description())
 
-        # Outside measurements of m amount to one Gaussian in m, and a constant.
-        self._m_precision, self._m_mean, self._m_chi2 = 0.0, 0.0, 0.0
-        if sample.m_measurements is not None:
-            values, precisions = sample.m_measurements[:, 0], sample.m_measurements[:, 1] ** -2
-            self._m_precision, self._m_mean = (
-                float(precisions.sum()),
-                float(np.average(values, weights=precisions)),
-            )
-            self._m_chi2 = float(precisions @ (values - self._m_mean) ** 2)
+        self._m_precision, self._m_mean, self._m_chi2 = _combine(sample.m_measurements)
         # Integrating over a Gaussian m is the same as adding its variance to every element of the covariance.
         variance = (1 / self._m_precision if self._m_precision else _FLAT) if self.marginalise_m else 0.0
         self.log_det_shift = -math.log(2 * math.pi * variance) if variance else 0.0
@@ -98,6 +95,12 @@ class SupernovaLikelihood:
             if options.solver == "dense"
             else AutoSolver(self.problem, self._good_fit(), progress)
         )
+
+    def _description(self) -> str:
+        names = ("kernel", "envelope", "separation") if self.process else ("kernel",)
+        parts = [f"{name} = {getattr(self.options, name)}" for name in names]
+        parts += [f"template {name}" for name in self.options.templates]
+        return f"Model: {', '.join(parts)}; m is {'marginalised' if self.marginalise_m else 'a parameter'}"
 
     def _process(self, affected: Array) -> Process | None:
         options = self.options

@@ -17,7 +17,7 @@ from sniagp.gp.regression import squared_exponential
 
 ZMAX = 2.4  # beyond every built-in supernova, and DESI's last point
 _NODES = 64
-_MAX_REJECTED = 0.01
+_MAX_REJECTED = 0.5  # beyond this share, the condition H > 0 says more than the data do
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,7 @@ class Summary:
     h_error: Array  # km/s/Mpc
     d_l_error: Array  # Mpc
     mu_covariance: Array  # mag^2; at z = 0, the limit
+    rejected: float  # the share of realisations left out because they reach H <= 0
 
 
 def _fit(data: Chronometers, sigma_f: float, length: float) -> tuple[Cholesky, float]:
@@ -95,8 +96,9 @@ class Reconstruction:
         log_ratio = np.log(np.column_stack([C / h[:, 0], d_m[:, 1:] / z[1:]]))
         mean = z * np.exp(log_ratio.mean(axis=0))
         return Summary(
-            Distances(z, mean, mean, self.mean[::2] / C),
+            Distances(z, mean, mean, h[:, ::2].mean(axis=0) / C),
             h[:, ::2].std(axis=0),
             (1 + z) * d_m.std(axis=0),
             MAG_PER_LN**2 * np.cov(log_ratio.T, bias=True),
+            1 - len(h) / len(positive),
         )

@@ -56,6 +56,8 @@ class ChronometerGpModule(_ChronometerModule):
         say(f"GP with sigma_f = {gp.sigma_f:.1f} km/s/Mpc and length {gp.length:.3f}")
         self._write = DistanceWriter(gp.grid.z)
         self._summary = gp.summary(settings.draws, settings.seed) if settings.mean_only else None
+        if self._summary and self._summary.rejected:
+            say(f"{self._summary.rejected:.1%} of realisations reach H <= 0 and are left out")
         self._names = [f"u_{mode + 1}" for mode in range(settings.modes or _MODES)]
         if not settings.mean_only:
             explained = gp.explained[: len(self._names)][-1]

@@ -8,7 +8,7 @@ import numpy as np
 from sniagp.arrays import Array, Arrays
 from sniagp.cache import cached, digest
 from sniagp.gp.process import Hyperparameters, Process
-from sniagp.solvers import stationary, windowed
+from sniagp.solvers import banded, stationary, windowed
 from sniagp.solvers.dense import gaussian
 from sniagp.solvers.exact import ExactSolver
 from sniagp.solvers.lengths import Lengths, active
@@ -51,6 +51,9 @@ class AutoSolver:
         self._lengths, self._traces = Lengths(tables["separations"]), tables["traces"]
         self._rounding = _ROUNDING * float(self._traces.max())
         self._levels = method.levels(problem, tables)
+        self._banded = banded.BandedSolver(
+            problem, process, cached("shifts", problem.key, lambda: banded.build(problem))
+        )
 
     def _plain_chi2(self, v: Array) -> float:
         whitened = self._root.dot(v)
@@ -95,4 +98,9 @@ class AutoSolver:
         if touched < 0.55 * len(self._threshold):
             chi2, log_det = self._exact.window(v, gp, window)
             return self._plain_chi2(v) + chi2, self._log_det + log_det
-        return self._exact.solve(residual(), gp)
+        rows = residual()
+        if (estimate := self._banded.solve(rows, gp)) is not None:
+            chi2, log_det, error = estimate
+            if error <= self._allowed(chi2 + log_det - self._log_det):
+                return chi2, log_det
+        return self._exact.solve(rows, gp)

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dpotrf, dtrtrs, stpttr
 
 from sniagp.arrays import Array, Arrays, blocks
 from sniagp.gp.process import Process
-from sniagp.solvers.basis import extend, nested_basis
+from sniagp.solvers.basis import extend, nested_basis, orthonormal
 from sniagp.solvers.lengths import Lengths, separation_range
 from sniagp.solvers.problem import Estimate, Level, Problem
 from sniagp.solvers.spectrum import four_moments, two_moments
@@ -38,6 +38,7 @@ def _gram(stack: Array) -> Array:
 
 
 def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
+    """For each level and RBF length: A, the sampled E and D, and the first two moments of D."""
     rng = np.random.default_rng(0)
     separations = separation_range(process)
     lengths, levels, factor = Lengths(separations), level_sizes(problem), problem.factor
@@ -64,23 +65,18 @@ def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
     }
     for level, (size, probes) in enumerate(levels):
         # Directions drawn uniformly from everything outside this level, in terms of the larger basis.
-        directions = np.linalg.qr(
-            np.vstack(
-                [rng.standard_normal((top - size, probes)), math.sqrt(n - top) * np.eye(_PROBES, probes)]
-            )
-        )[0]
+        within, past = rng.standard_normal((top - size, probes)), math.sqrt(n - top) * np.eye(_PROBES, probes)
+        directions = orthonormal(np.vstack([within, past]))
         edge = directions.T @ projected[:, size:]
         a, e, d = projected[:, :size, :size], edge[:, :, :size], edge[:, :, size:] @ directions
         t1 = traces - np.einsum("jii->j", a)
-        t2 = (
-            beyond + _gram(projected[:, size:top, size:top]) + 2 * scale * _gram(projected[:, size:top, top:])
-        )
+        unused = projected[:, size:top]
+        t2 = beyond + _gram(unused[:, :, size:top]) + 2 * scale * _gram(unused[:, :, top:])
         typical = np.abs(t2.diagonal()) / np.maximum(t1, 1e-6)
         tables[f"moments{level}"] = np.vstack([t2, t1, typical])
         pieces = [a[:, *np.triu_indices(size)], e, d if probes >= _MANY_PROBES else d[:, :0]]
-        tables[f"blocks{level}"] = np.hstack([piece.reshape(len(a), -1) for piece in pieces]).astype(
-            np.float32
-        )
+        flat = [piece.reshape(len(a), -1) for piece in pieces]
+        tables[f"blocks{level}"] = np.hstack(flat, dtype=np.float32)
     return tables
 
 
@@ -118,9 +114,8 @@ class _Level:
         else:
             rest = four_moments(t1, t2, self._rest, mixed[split + p * m :].reshape(p, p), edge @ edge.T)
         damped = typical / (1 + typical)
-        error += leak * ((1.5 if p < _MANY_PROBES else 3.5 / math.sqrt(p)) + 0.4 * damped) + coupling * (
-            0.5 if p < _MANY_PROBES else 4 / p
-        )
+        leak_noise, coupling_noise = (1.5, 0.5) if p < _MANY_PROBES else (3.5 / math.sqrt(p), 4 / p)
+        error += leak * (leak_noise + 0.4 * damped) + coupling * coupling_noise
         return chi2 + leak * (1 - damped), 2 * float(np.log(lower.diagonal()).sum()) + rest, error
 
 

@@ -58,6 +58,7 @@ def _interpolants(process: Process, extent: float, precision: Array, count: int)
 
 
 def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
+    """For each level: the estimator at its nodes and, for each RBF length, the kernel that it sees."""
     rng = np.random.default_rng(0)
     separations = separation_range(process)
     lengths, factor, n = Lengths(separations), problem.factor, len(process.z)
@@ -151,15 +152,11 @@ class _Level:
         leak, moved, missed = edge @ x, self._root @ (v - self._good_fit), squares * rough
         moved2, missed2 = moved @ moved, missed @ missed
         spread = np.bincount(self._cell, (amplitudes - a[self._cell]) ** 2, m) / self._count
-        error += (
-            3 * unresolved @ (function * function)[self._cell]  # the envelope varies between nodes
-            + 12 * math.sqrt(spread @ (missed * rough))  # and so reweights what is rough there
-            + squares.max()
-            * (1.5 * leak @ leak + 0.3 * np.vdot(solved[:, 1:], solved[:, 1:]) + 0.5 * rough.max())
-            + missed2
-            + 0.3
-            * (math.sqrt(moved2 * missed2) + moved2 * missed.max())  # `cross` and `form` are the good fit's
-        )
+        coupling = 1.5 * leak @ leak + 0.3 * np.vdot(solved[:, 1:], solved[:, 1:]) + 0.5 * rough.max()
+        error += 3 * unresolved @ (function * function)[self._cell]  # the envelope varies between nodes,
+        error += 12 * math.sqrt(spread @ (missed * rough))  # and reweights what is rough there
+        error += missed2 + squares.max() * coupling  # the kernel has structure between nodes
+        error += 0.3 * (math.sqrt(moved2 * missed2) + moved2 * missed.max())  # the tables assume a good fit
         return float(chi2), float(log_det), float(error)
 
 
