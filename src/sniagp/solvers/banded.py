@@ -18,7 +18,7 @@ _SMALLEST_BLOCK = 96
 
 
 def build(problem: Problem) -> Arrays:
-    """Factor analysis: C = diag(variances) + shifts shifts', but for whitened eigenvalues up to `misfit`."""
+    """Factor analysis: C = diag(variances) + shifts shifts', but for a whitened norm of `misfit`."""
     covariance = problem.covariance
     variances, n = covariance.diagonal(), len(covariance)
     image = np.random.default_rng(0).standard_normal((n, min(_MAX_RANK, n // 4)))
@@ -31,12 +31,9 @@ def build(problem: Problem) -> Arrays:
         shifts = scale * (basis @ vectors[:, keep]) * np.sqrt(values[keep])
         variances = np.maximum(covariance.diagonal() - (shifts**2).sum(axis=1), 1e-3 * variances)
 
-    # The largest eigenvalue of what is left, by power iteration.
-    scale, image = np.sqrt(variances)[:, None], np.random.default_rng(1).standard_normal((n, 4))
-    for _ in range(4):
-        basis = orthonormal(image)
-        image = (covariance @ (basis / scale) - shifts @ (shifts.T @ (basis / scale))) / scale - basis
-    return {"variances": variances, "shifts": shifts, "misfit": np.array(np.linalg.norm(image, 2))}
+    scale, probes = np.sqrt(variances)[:, None], np.random.default_rng(1).standard_normal((n, 32))
+    left = (covariance @ (probes / scale) - shifts @ (shifts.T @ (probes / scale))) / scale - probes
+    return {"variances": variances, "shifts": shifts, "misfit": np.array(np.linalg.norm(left) / 32**0.5)}
 
 
 class BandedSolver:
@@ -63,7 +60,7 @@ class BandedSolver:
     def solve(self, residual: Array, gp: Hyperparameters) -> Estimate | None:
         """None if the covariance lacks this structure or the band is wide. The log-determinant is T's."""
         n, process = len(residual), self._process
-        runs = self._blocks(gp) if self._misfit < 1e-3 else [self._order]
+        runs = self._blocks(gp) if self._misfit < 3e-3 else [self._order]
         if sum(len(rows) ** 3 for rows in runs) > 0.05 * n**3:
             return None
         a, correlation = process.amplitudes(gp), process.fast_correlation(gp)
@@ -86,4 +83,4 @@ class BandedSolver:
         inner = Cholesky(gram[:-1, :-1].copy())
         explained = inner.whiten(gram[:-1, -1])
         chi2 = float(gram[-1, -1] - explained @ explained)
-        return chi2, log_det + inner.log_det, self._misfit * (chi2 + n)
+        return chi2, log_det + inner.log_det, self._misfit * (2 * n**0.5 + max(chi2 - n, 0))
