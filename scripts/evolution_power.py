@@ -10,8 +10,8 @@ from sniagp.cosmology.distances import C
 
 TRUTH = sniagp.flrw(68.0, 0.32, nz=2000)
 SHAPES = {
-    "Step at z = 0.1, mag": (lambda z: 1.0 * (z > 0.1), (0.1, 0.15, 0.2, 0.3)),
-    "Step at z = 0.5, mag": (lambda z: 1.0 * (z > 0.5), (0.1, 0.15, 0.2)),
+    "Step at z = 0.1, mag": (lambda z: 1.0 * (z > 0.1), (0.03, 0.05, 0.07, 0.1)),
+    "Step at z = 0.5, mag": (lambda z: 1.0 * (z > 0.5), (0.05, 0.07, 0.1)),
     "Bump at z = 0.4 of width 0.1, mag": (
         lambda z: np.exp(-0.5 * ((z - 0.4) / 0.1) ** 2),
         (0.05, 0.075, 0.1),
@@ -29,7 +29,7 @@ def analyse(sample, chronometers, seed, drift):
     baseline = sniagp.Reconstruction(replace(chronometers, h=h)).summary()
     mock = sniagp.simulate(sample, TRUTH, {}, seed)
     mock = replace(mock, magnitude=mock.magnitude + drift(mock.z))
-    return sniagp.fit_evolution(mock, baseline.distances, baseline.mu_covariance)
+    return sniagp.fit_evolution(mock, baseline)
 
 
 def main():

@@ -132,6 +132,9 @@ outputs:
         mu_covariance:
             meaning: Its covariance, mag^2
             type: real 2d
+        mu_extra_covariance:
+            meaning: What not knowing sigma_f and length would add to it
+            type: real 2d
         sigma_f:
             meaning: Amplitude of the kernel, km/s/Mpc
             type: real

@@ -97,6 +97,10 @@ inputs:
             meaning: The baseline's covariance, if there is one
             type: real 2d
             default:
+        mu_extra_covariance:
+            meaning: Further scatter of the baseline, for the mocks behind p_value
+            type: real 2d
+            default:
 
 outputs:
     evolution:

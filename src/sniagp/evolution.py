@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from sniagp.arrays import Array, Cholesky
 from sniagp.cosmology.distances import Distances
+from sniagp.cosmology.reconstruction import Baseline
 from sniagp.data.sample import Sample
 from sniagp.errors import InputError
 from sniagp.gp.regression import least_squares, squared_exponential, squared_exponential_slope
@@ -59,8 +60,8 @@ class _Regression:
         shapes = factor.whiten(CubicSpline(self.nodes, np.eye(len(self.nodes)))(z))
         ones = factor.whiten(np.ones(len(z)))
         self.to_offset = ones @ shapes / (ones @ ones)  # how a function at the nodes moves the fitted offset
-        directions, triangle = np.linalg.qr(shapes - np.outer(ones, self.to_offset))
-        self.y = directions.T @ factor.whiten(residual)  # unit normal if the luminosity is constant
+        self.directions, triangle = np.linalg.qr(shapes - np.outer(ones, self.to_offset))
+        self.y = self.directions.T @ factor.whiten(residual)  # unit normal if the luminosity is constant
         self.spectra = []
         for length in _LENGTHS:
             power, vectors = np.linalg.eigh(
@@ -101,10 +102,10 @@ class _Regression:
         return first, np.sqrt(np.maximum(second - first**2, 0))
 
 
-def fit_evolution(
-    sample: Sample, distances: Distances, mu_covariance: Array | None = None, **keywords: Any
-) -> Evolution:
-    """`mu_covariance` is the baseline's, on `distances.z`. The keywords are EvolutionOptions."""
+def fit_evolution(sample: Sample, baseline: Baseline | Distances, **keywords: Any) -> Evolution:
+    """Plain distances are taken as exact. The keywords are EvolutionOptions."""
+    baseline = baseline if isinstance(baseline, Baseline) else Baseline(baseline)
+    distances = baseline.distances
     options = EvolutionOptions.parse(keywords)
     if not sample.flow.all() or len(np.unique(sample.z)) < 3:
         raise InputError(
@@ -118,17 +119,27 @@ def fit_evolution(
         raise InputError("The baseline's distances are not real and positive over the sample's redshifts.")
     residual = sample.magnitude - m_fiducial - theory.moduli(ratio)
 
-    covariance = sample.covariance.copy()
-    if mu_covariance is not None and options.baseline_covariance:
-        if mu_covariance.shape != distances.z.shape * 2:
-            raise InputError("mu_covariance is not on the same redshift grid as the distances.")
-        covariance += theory.spline(theory.spline(mu_covariance[theory.used, theory.used]).T)
-    factor = Cholesky(covariance)
+    def shifts(covariance: Array | None) -> Array:
+        """(N, few) changes of every supernova's mu, whose outer products sum to the covariance."""
+        if covariance is None or not options.baseline_covariance:
+            return np.zeros((len(sample), 1))
+        if covariance.shape != distances.z.shape * 2:
+            raise InputError("The baseline's covariance is not on the same redshift grid as its distances.")
+        variances, vectors = np.linalg.eigh(covariance[theory.used, theory.used])
+        return theory.spline(vectors * np.sqrt(np.maximum(variances, 0)))
+
+    known = shifts(baseline.mu_covariance)
+    factor = Cholesky(sample.covariance + known @ known.T)
     (offset,), (offset_error,) = least_squares(factor, np.ones((len(sample), 1)), residual)
     (_, slope), (_, slope_error) = least_squares(factor, np.vander(sample.z, 2, increasing=True), residual)
 
     regression = _Regression(sample.z, residual - offset, factor)
-    mocks = np.random.default_rng(0).standard_normal((_MOCKS, len(regression.y)))
+    # The baseline's covariance holds its hyperparameters fixed. Mocks that did too would flatter the p-value.
+    extra = regression.directions.T @ factor.whiten(shifts(baseline.mu_extra_covariance))
+    rng = np.random.default_rng(0)
+    mocks = (
+        rng.standard_normal((_MOCKS, len(extra))) + rng.standard_normal((_MOCKS, extra.shape[1])) @ extra.T
+    )
     ratios = regression.log_ratios(np.vstack([regression.y, mocks]))
     log_bayes = logsumexp(ratios, axis=(1, 2)) - np.log(ratios[0].size)
     weights = np.exp(ratios[0] - ratios[0].max())

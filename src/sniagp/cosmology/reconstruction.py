@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts2
 from scipy.optimize import minimize
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
 from sniagp.arrays import Array, Cholesky
 from sniagp.cosmology.distances import C, Distances, Grid, GridOptions
@@ -17,17 +17,26 @@ from sniagp.gp.regression import squared_exponential
 
 ZMAX = 2.4  # beyond every built-in supernova, and DESI's last point
 _NODES = 64
+_FACTORS = np.geomspace(0.1, 10, 17)  # the hyperparameters' range, about their best values
 _MAX_REJECTED = 0.5  # beyond this share, the condition H > 0 says more than the data do
 
 
 @dataclass(frozen=True, eq=False)
-class Summary:
-    """The mean of the realisations, and their spread, on the grid of `distances`."""
+class Baseline:
+    """Distances with covariances of mu on their grid, in mag^2. At z = 0 these hold the limit."""
 
     distances: Distances
+    mu_covariance: Array | None = None
+    mu_extra_covariance: Array | None = None  # what not knowing the hyperparameters adds
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Summary(Baseline):
+    """The mean of the realisations, and their spread."""
+
+    mu_covariance: Array
     h_error: Array  # km/s/Mpc
     d_l_error: Array  # Mpc
-    mu_covariance: Array  # mag^2; at z = 0, the limit
     rejected: float  # the share of realisations left out because they reach H <= 0
 
 
@@ -96,9 +105,35 @@ class Reconstruction:
         log_ratio = np.log(np.column_stack([C / h[:, 0], d_m[:, 1:] / z[1:]]))
         mean = z * np.exp(log_ratio.mean(axis=0))
         return Summary(
-            Distances(z, mean, mean, h[:, ::2].mean(axis=0) / C),
-            h[:, ::2].std(axis=0),
-            (1 + z) * d_m.std(axis=0),
-            MAG_PER_LN**2 * np.cov(log_ratio.T, bias=True),
-            1 - len(h) / len(positive),
+            distances=Distances(z, mean, mean, h[:, ::2].mean(axis=0) / C),
+            mu_covariance=MAG_PER_LN**2 * np.cov(log_ratio.T, bias=True),
+            mu_extra_covariance=self._extra_covariance(h.mean(axis=0)),
+            h_error=h[:, ::2].std(axis=0),
+            d_l_error=(1 + z) * d_m.std(axis=0),
+            rejected=1 - len(h) / len(positive),
         )
+
+    def _extra_covariance(self, h: Array) -> Array:
+        """How the scatter of mu about the mean grows when log-uniform hyperparameters are integrated out.
+
+        It is to first order about the expansion history h. Directions in which it shrinks are left out.
+        """
+        data, z = self.data, self.grid.nodes
+        models = [(a * self.sigma_f, b * self.length) for a in _FACTORS for b in _FACTORS]
+        fits = [_fit(data, *model) for model in models]
+        weights = softmax([log_marginal for _, log_marginal in fits])
+        scatter = -self.modes.T @ self.modes
+        for (sigma_f, length), (factor, _), weight in zip(models, fits, weights):
+            if weight > 1e-4:
+                cross = factor.whiten(sigma_f**2 * squared_exponential(data.z, z, length))
+                shift = cross.T @ factor.whiten(data.h) - self.mean
+                posterior = sigma_f**2 * squared_exponential(z, z, length) - cross.T @ cross
+                scatter += weight * (posterior + np.outer(shift, shift))
+        variances, vectors = np.linalg.eigh(scatter)
+        changes = (vectors * np.sqrt(np.maximum(variances, 0))).T[-20:] / h
+        d_c = self.grid.comoving(h)[1:]
+        step = 1e-4
+        mu = [
+            np.append(-x[0], (self.grid.comoving(h * (1 + step * x))[1:] / d_c - 1) / step) for x in changes
+        ]
+        return np.asarray(MAG_PER_LN**2 * np.transpose(mu) @ mu)

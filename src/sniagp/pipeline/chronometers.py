@@ -87,6 +87,7 @@ class ChronometerGpModule(_ChronometerModule):
                 "mu": distances.mu,
                 "mu_error": np.sqrt(summary.mu_covariance.diagonal()),
                 "mu_covariance": summary.mu_covariance,
+                "mu_extra_covariance": summary.mu_extra_covariance,
                 "sigma_f": self._gp.sigma_f,
                 "length": self._gp.length,
                 "data_z": self.data.z,

@@ -7,6 +7,7 @@ from cosmosis import DataBlock
 
 from sniagp.arrays import Cholesky
 from sniagp.cosmology.distances import Distances
+from sniagp.cosmology.reconstruction import Baseline
 from sniagp.data.selection import SampleOptions, load_sample
 from sniagp.evolution import EvolutionOptions, fit_evolution
 from sniagp.gp.regression import binned, log_bins
@@ -30,14 +31,15 @@ class EvolutionModule(Module):
     def execute(self, block: DataBlock) -> None:
         sample = self._sample
         z, d_a, unphysical = read_distances(block, b"d_a")
-        uncertain = block.has_value("chronometer_gp", "mu_covariance")
-        covariance = block["chronometer_gp", "mu_covariance"] if uncertain else None
+        covariances = [
+            block["chronometer_gp", name] if block.has_value("chronometer_gp", name) else None
+            for name in ("mu_covariance", "mu_extra_covariance")
+        ]
         d_m = d_a * (1 + z)
-        result = fit_evolution(
-            sample, Distances(z, d_m, d_m, z * np.nan, unphysical), covariance, **vars(self._options)
-        )
+        baseline = Baseline(Distances(z, d_m, d_m, z * np.nan, unphysical), *covariances)
+        result = fit_evolution(sample, baseline, **vars(self._options))
         bins = binned(Cholesky(sample.covariance.copy()), sample.z, result.residual, log_bins(sample.z))
-        included = uncertain and self._options.baseline_covariance
+        included = baseline.mu_covariance is not None and self._options.baseline_covariance
         extras = {
             "sample": sample.title,
             "baseline_covariance": int(included),
