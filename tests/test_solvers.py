@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import FIDUCIAL, pantheon_plus
 from stress import draw, good_fit
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import sniagp
 from sniagp.gp.kernels import KERNELS, matern, rbf
@@ -89,6 +90,17 @@ def test_very_short_kernels_on_a_survey_avoid_the_exact_solve(model, monkeypatch
     for d, nu in [(1e-5, 0.5), (1e-4, 1.0), (5e-4, 4.0)]:
         values = {"m": -19.2, "sigma": 0.5, "d": d, "nu": nu}
         np.testing.assert_allclose(auto(FIDUCIAL, **values), dense(FIDUCIAL, **values), atol=0.01)
+
+
+def test_a_call_uses_one_thread_and_gives_the_rest_back(monkeypatch):
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    likelihood, seen = sniagp.SupernovaLikelihood(sniagp.load_sample("union3")), []
+    monkeypatch.setattr(ExactSolver, "solve", lambda *arguments: seen.append(threads()) or (0.0, 0.0))
+    with threadpool_limits(2):
+        likelihood(FIDUCIAL, sigma=0.1, d=0.1, nu=1)
+        assert (seen, threads()) == ([{1}], {2})
 
 
 def test_repeated_redshifts():

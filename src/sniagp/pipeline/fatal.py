@@ -5,9 +5,15 @@ import os
 import signal
 import sys
 import traceback
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from sniagp.errors import InputError
+
+
+def mpi_world() -> Any:
+    """The communicator, if this process is one of several ranks."""
+    mpi = sys.modules.get("mpi4py.MPI")
+    return mpi.COMM_WORLD if mpi and mpi.Is_initialized() and mpi.COMM_WORLD.size > 1 else None
 
 
 def _inside_sampler() -> bool:
@@ -21,8 +27,7 @@ def stop(section: str, error: Exception) -> NoReturn:
         message = f"sniagp [{section}]: {error}"
     else:
         message = f"sniagp [{section}] failed unexpectedly:\n" + "".join(traceback.format_exception(error))
-    mpi = sys.modules.get("mpi4py.MPI")
-    world = mpi.COMM_WORLD if mpi and mpi.Is_initialized() and mpi.COMM_WORLD.size > 1 else None
+    world = mpi_world()
     if world is None and not _inside_sampler():
         raise SystemExit(message) from None
     sys.stdout.flush()

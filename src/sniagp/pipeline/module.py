@@ -1,13 +1,15 @@
 """What the five modules share: reading options, checking the pipeline, and stopping on a mistake."""
 
+import os
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, ClassVar
 
 from cosmosis import DataBlock, Inifile, LikelihoodPipeline, option_section
+from threadpoolctl import threadpool_limits
 
 from sniagp.errors import InputError
 from sniagp.options import Options, refuse_unknown
-from sniagp.pipeline.fatal import stop
+from sniagp.pipeline.fatal import mpi_world, stop
 
 RECORD = "sniagp_data"  # a section that we add to the configuration, and so to the chain's header
 
@@ -65,6 +67,9 @@ def _rehearse(pipeline: LikelihoodPipeline, earlier: list[Any], module: Module) 
 def _set_up(kind: type[Module], config: DataBlock, section: str) -> Module:
     def say(text: str) -> None:
         print(f"[{section}] {text}", flush=True)
+
+    if mpi_world() is not None and not any(name.endswith("_NUM_THREADS") for name in os.environ):
+        threadpool_limits(1, user_api="blas")  # or every rank would start a thread on every core
 
     # CosmoSIS warns of any option that is not read from the block.
     given = {name: config[option_section, name] for _, name in config.keys(option_section)}

@@ -13,8 +13,10 @@ from sniagp.solvers.dense import gaussian
 from sniagp.solvers.exact import ExactSolver
 from sniagp.solvers.lengths import Lengths, active
 from sniagp.solvers.problem import Level, Problem, Solution
+from sniagp.solvers.threads import OneThread
 
 _ROUNDING = 2e-7  # of the single-precision tables, relative to the whitened kernel's trace
+_WORTH_THREADS = 4000  # rows, for the exact solve
 _UNTOUCHED = 1e-6  # a GP amplitude this far below a row's error leaves the row alone
 
 
@@ -29,6 +31,7 @@ class AutoSolver:
             self._process = problem.process
             self._exact = ExactSolver(problem, problem.process)
             self._threshold = _UNTOUCHED * np.sqrt(problem.covariance.diagonal())
+            self._one_thread = OneThread()
             self._prepare(problem.process, good_fit, progress)
 
     def _prepare(self, process: Process, good_fit: Array, progress: Callable[[str], None]) -> None:
@@ -74,9 +77,14 @@ class AutoSolver:
                 if v is None
                 else (self._plain_chi2(v), self._log_det)
             )
-        if v is None or not self._levels:
-            return self._exact.solve(residual(), gp)
+        with self._one_thread:
+            if v is not None and self._levels and (solution := self._reduced(v, residual, gp)):
+                return solution
+            if len(self._threshold) < _WORTH_THREADS:
+                return self._exact.solve(residual(), gp)
+        return self._exact.solve(residual(), gp)
 
+    def _reduced(self, v: Array, residual: Callable[[], Array], gp: Hyperparameters) -> Solution | None:
         weights, variance = self._lengths.weights(gp), gp.sigma * gp.sigma
         amplitudes, touched = None, len(self._threshold)
         if self._process.envelope:
@@ -98,9 +106,8 @@ class AutoSolver:
         if touched < 0.55 * len(self._threshold):
             chi2, log_det = self._exact.window(v, gp, window)
             return self._plain_chi2(v) + chi2, self._log_det + log_det
-        rows = residual()
-        if (estimate := self._banded.solve(rows, gp)) is not None:
+        if (estimate := self._banded.solve(residual(), gp)) is not None:
             chi2, log_det, error = estimate
             if error <= self._allowed(chi2 + log_det - self._log_det):
                 return chi2, log_det
-        return self._exact.solve(rows, gp)
+        return None

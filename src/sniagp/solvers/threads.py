@@ -1,0 +1,23 @@
+"""Keeps BLAS to one thread for small matrices.
+
+Its threads gain little there, and they spin while they wait: beside another busy process, a call
+becomes tens of times slower.
+"""
+
+from threadpoolctl import ThreadpoolController
+
+
+class OneThread:
+    """A context that costs a microsecond or two, where threadpoolctl's own costs a good part of a call."""
+
+    def __init__(self) -> None:
+        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+
+    def __enter__(self) -> None:
+        self._before = [(library, n) for library in self._libraries if (n := library.get_num_threads()) != 1]
+        for library, _ in self._before:
+            library.set_num_threads(1)
+
+    def __exit__(self, *error: object) -> None:
+        for library, n in self._before:
+            library.set_num_threads(n)
