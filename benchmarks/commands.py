@@ -20,7 +20,7 @@ def main():
             places = (
                 f"output.filename={out / name}.txt",
                 f"test.save_dir={out / name}",
-                f"polychord.base_dir={out}",
+                f"polychord.base_dir={out}/polychord",
             )
             return "cosmosis", f"pipelines/{name}.ini", "-p", *places, "polychord.random_seed=1", *options
 

@@ -35,7 +35,7 @@ def draw(rng, likelihood):
         "sigma": rng.uniform(0, 0.45 if beyond[0] else 0.08),
         "d": 10 ** (rng.uniform(-1, 1.6) if beyond[1] else rng.uniform(rng.choice([-5, -2]), 0)),
         "nu": 10 ** rng.uniform(-0.8, 1.7) if beyond[2] else rng.uniform(0.5, 4.5),
-        "z_w": rng.uniform(0, rng.choice([0.3, 1])),
+        "z_w": rng.uniform(0, rng.choice([0.1, 0.3, 1])),
         "w": 10 ** rng.uniform(rng.choice([-5, -2.5]), 0),
         **{name: misfit * rng.normal(0, 0.01) for name in likelihood.templates},
     }

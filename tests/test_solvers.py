@@ -103,6 +103,17 @@ def test_a_call_uses_one_thread_and_gives_the_rest_back(monkeypatch):
         assert (seen, threads()) == ([{1}], {2})
 
 
+def test_a_narrow_window_that_absorbs_a_poor_fit():
+    values = {"m": -19.1556, "sigma": 0.074, "d": 0.02435, "nu": 1.297, "z_w": 0.03819, "w": 0.00578}
+    auto, dense = (
+        sniagp.SupernovaLikelihood(pantheon_plus(), envelope="gaussian", solver=solver)(
+            sniagp.flrw(74.022, 0.404), **values
+        )
+        for solver in ("auto", "dense")
+    )
+    assert auto.log_like == pytest.approx(dense.log_like, abs=0.03 + 0.01 * (2420 - dense.log_like))
+
+
 def test_repeated_redshifts():
     rng = np.random.default_rng(0)
     sample = sniagp.Sample.from_arrays(rng.choice([0.1, 0.5], 300), np.full(300, 21.0), 0.02 * np.eye(300))

@@ -172,7 +172,7 @@ class SupernovaLikelihood:
             v = np.concatenate(((1.0, m), v, [values[name] for name in self.templates]))
         chi2, log_det = self._solver.solve(v, residual, gp)
         prior = self._m_chi2 + self._m_precision * (m - self._m_mean) ** 2
-        return Result(chi2 + prior, log_det + self.log_det_shift)
+        return Result(float(chi2 + prior), log_det + self.log_det_shift)
 
     def total_factor(self, values: Mapping[str, float]) -> Cholesky:
         """The Cholesky factor of the whole covariance T at these parameters."""

@@ -37,7 +37,9 @@ class Distances(NamedTuple):
 
 def modulus(d_l: Array) -> Array:
     """The distance modulus: -inf where the distance is not positive, as at z = 0."""
-    return 5 * np.log10(d_l, out=np.full(len(d_l), -np.inf), where=d_l > 0) + 25
+    mu = np.log10(np.maximum(d_l, 1e-300) * 1e5) * 5
+    mu[d_l <= 0] = -np.inf
+    return mu
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,7 +49,7 @@ class Lengths:
         self.values = np.append(np.exp(self._start + _STEP * np.arange(self._size - 1)), far)
 
         # The same steps go on past both ends, and `_fold` returns those lengths to the nodes.
-        self._below, above = _STENCIL, 110
+        self._below, above = _STENCIL, 56
         steps = np.arange(-self._below, self._size + above)
         self._log_squares = 2 * (self._start + _STEP * steps)
         self._squares = np.exp(self._log_squares)
@@ -60,7 +60,7 @@ class Lengths:
         self._fold[beyond, -4:] = np.vander(longest**2 / self._squares[beyond], 4, increasing=True) @ _BEYOND
         self._powers = np.arange(_STENCIL)
         # Shorter lengths would need separations that the grid does not resolve, and longer ones leave it.
-        self._d_range = (0.0 if self._resolves_all else 30 * shortest, 1e5 * longest)
+        self._d_range = (0.0 if self._resolves_all else 30 * shortest, 1e3 * longest)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -83,7 +83,7 @@ class Lengths:
         # The gamma density of l^2 / d^2, times the step.
         constant = math.log(2 * _STEP) + nu * (math.log(nu) - 2 * log_d) - math.lgamma(nu)
         exponent = np.dot((nu, -nu / max(d * d, 1e-200), constant), self._terms)
-        weights = np.exp(np.maximum(exponent, -40.0)) @ self._fold
+        weights = np.exp(np.maximum(exponent, -40.0)).dot(self._fold)
         weights[0] += 1 - weights.sum()
         return weights
 

@@ -147,12 +147,16 @@ class _Level:
         log_det = 2 * np.log(lower.diagonal()).sum() - self._log_det + squares @ trace
 
         # The second-order terms. Their factors were set against dense solves, with room to spare.
-        x = a * dtrtrs(lower, inside, 1, 1)[0]
+        pressure = dtrtrs(lower, inside, 1, 1)[0]
+        x = a * pressure
         function = kernel @ x + inner + outer
         leak, moved, missed = edge @ x, self._root @ (v - self._good_fit), squares * rough
         moved2, missed2 = moved @ moved, missed @ missed
         spread = np.bincount(self._cell, (amplitudes - a[self._cell]) ** 2, m) / self._count
         coupling = 1.5 * leak @ leak + 0.3 * np.vdot(solved[:, 1:], solved[:, 1:]) + 0.5 * rough.max()
+        # The fitted function times the envelope, row by row, against the product at the nodes.
+        slip = self._estimator @ (amplitudes * (self._cardinal @ function)) - a * function
+        error += 4 * abs(pressure @ slip)
         error += 3 * unresolved @ (function * function)[self._cell]  # the envelope varies between nodes,
         error += 12 * math.sqrt(spread @ (missed * rough))  # and reweights what is rough there
         error += missed2 + squares.max() * coupling  # the kernel has structure between nodes
