@@ -1,4 +1,4 @@
-"""The benchmarks, as Markdown tables. By default: calls and commands."""
+"""The benchmarks, as Markdown tables. By default: commands and calls."""
 
 import argparse
 from importlib import import_module
@@ -21,7 +21,8 @@ def main():
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--default-threads", action="store_true", help="for calls: leave BLAS as it is")
     options = parser.parse_args()
-    for name in [options.part] if options.part else ["calls", "commands"]:
+    # Commands go first, because a child's peak memory starts from this process's.
+    for name in [options.part] if options.part else ["commands", "calls"]:
         part = import_module(name)
         with threadpool_limits(None if options.default_threads else 1):
             part.main(*[options.cases] * bool(options.cases))

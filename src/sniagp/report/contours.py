@@ -29,7 +29,7 @@ def _samples(chain: Chain, names: list[str]) -> Any:
             key: chain.parameters[name].limits for key, name in present.items() if name in chain.parameters
         },
         sampler="nested" if chain.log_z else "mcmc",
-        settings={"smooth_scale_2D": 0.35},  # the automatic width leaves ripples on a thousand samples
+        settings={"smooth_scale_1D": 0.35, "smooth_scale_2D": 0.5},  # the automatic widths leave ripples
     )
 
 

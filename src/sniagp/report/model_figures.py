@@ -123,7 +123,7 @@ def _missing_map(likelihood: SupernovaLikelihood, process: Process, draws: list[
     figure = new_figure(7.0, 6.4)
     panels = (
         (mean, "Mean [mag]; positive is fainter", {"cmap": "RdBu_r", "vmin": -peak, "vmax": peak}),
-        (error, "Standard deviation [mag]", {"cmap": "cividis_r"}),
+        (error, "Standard deviation [mag]", {"cmap": "YlOrBr"}),
     )
     for axes, (values, title, colours) in zip(
         figure.subplots(2, subplot_kw={"projection": "mollweide"}), panels
