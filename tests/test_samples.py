@@ -50,6 +50,14 @@ def test_the_error_column_is_not_added_to_a_total_covariance(tmp_path):
     )
 
 
+def test_a_table_cut_or_sorted_by_hand_does_not_fit_the_releases_matrix(tmp_path):
+    header, *rows = PLUS.table.read_text().splitlines()
+    with pytest.raises(InputError, match="1701 x 1701 matrix but the table has 1600 rows"):
+        load_sample(data_file=write(tmp_path / "cut", "\n".join([header, *rows[:1600]])))
+    with pytest.raises(InputError, match="whose order the matrix follows"):
+        load_sample(data_file=write(tmp_path / "sorted", "\n".join([header, *sorted(rows)])))
+
+
 def test_cuts_are_strict(tmp_path):
     assert list(load_sample("custom", data_file=write(tmp_path / "t", NAMED), z_min=0.1, z_max=0.5).z) == [
         0.2,

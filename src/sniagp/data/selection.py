@@ -12,7 +12,7 @@ from sniagp.data.catalogue import HELIOCENTRIC, MAGNITUDES, REDSHIFTS, Catalogue
 from sniagp.data.matrices import KINDS, read_covariance
 from sniagp.data.releases import FILES, RELEASES
 from sniagp.data.sample import Sample
-from sniagp.data.tables import read_table
+from sniagp.data.tables import Table, read_table
 from sniagp.errors import InputError, nearest
 from sniagp.options import Options, between, choice
 
@@ -72,6 +72,15 @@ def _covariance(catalogue: Catalogue, options: SampleOptions, magnitude: str) ->
         return read_covariance(path, len(table), kind, errors), f"{path.name} plus column {name}"
     table.require(errors > 0, name, "is not positive")
     return np.diag(errors**2), f"column {name} alone"
+
+
+def _check_order(table: Table, z_name: str, original: Path) -> None:
+    """A table that borrows a release's matrix must keep the release's rows in their order."""
+    theirs = read_table(original, REDSHIFTS)
+    if len(theirs) == len(table):  # the matrix reader explains any other size
+        z = theirs.numbers(Catalogue(theirs, None).column(None, None, REDSHIFTS))
+        problem = f"is not that row's redshift in {original.name}, whose order the matrix follows"
+        table.require(np.abs(table.numbers(z_name) - z) < 0.02, z_name, problem)
 
 
 def _listed(option: str, wanted: tuple[str, ...], labels: list[str]) -> Array:
@@ -154,6 +163,8 @@ def load_sample(dataset: str = "pantheon_plus", **keywords: Any) -> Sample:
         raise InputError(f"No supernova passes the cuts (z_min = {z_min:g}, z_max = {options.z_max:g}).")
     keep = flow | (allowed & ~np.isnan(cepheid_mu))
 
+    if options.data_file and release.table and not options.covmat_file:
+        _check_order(table, z_name, release.table)
     covariance, origin = _covariance(catalogue, options, mag_name)
     typical = np.median(np.sqrt(covariance.diagonal()))
     if typical > _MAX_TYPICAL_ERROR:
