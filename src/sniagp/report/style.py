@@ -10,9 +10,8 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 from sniagp.arrays import Array
 
 # Okabe and Ito's palette, which readers with any common colour-vision deficiency can tell apart.
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, GREY = COLOURS = (
-    "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#555555",
-)  # fmt: skip
+BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#555555"
+COLOURS = (BLUE, VERMILION, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", GREY)
 
 mpl.use("Agg")
 mpl.rcParams.update(
