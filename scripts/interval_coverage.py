@@ -23,11 +23,15 @@ LOW, HIGH = np.transpose(list(PRIOR.values()))
 WALKERS, STEPS, BURN = 20, 1600, 400
 
 
-def small_sample():
-    """Every fourth row of Pantheon+SH0ES."""
+def pantheon_plus(step=1):
+    """Pantheon+SH0ES, or every step-th row of it."""
     full = sniagp.load_sample(calibration="cepheids")
-    rows = {name: getattr(full, name)[::4] for name in ("z", "z_hel", "magnitude", "cepheid_mu")}
-    return replace(full, covariance=full.covariance[::4, ::4].copy(), **rows)
+    return replace(
+        full,
+        **{name: getattr(full, name)[::step] for name in ("z", "z_hel", "magnitude", "cepheid_mu")},
+        covariance=full.covariance[::step, ::step].copy(),
+        lookup=lambda usual, purpose: full.lookup(usual, purpose)[::step],
+    )
 
 
 def split(point):
@@ -66,7 +70,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mocks", type=int, default=150)
     count = parser.parse_args().mocks
-    sample, results = small_sample(), []
+    sample, results = pantheon_plus(4), []
     for seed in range(count):
         with tempfile.TemporaryDirectory() as os.environ["SNIAGP_CACHE"]:  # no mock's tables are used twice
             results.append(ranks(sample, seed))

@@ -28,6 +28,11 @@ PRESENTATION = {
 QUIET = threading.Lock()
 
 
+def parse_overrides(settings):
+    """From section.name=value, as for cosmosis -p and -v, to what its Python classes take."""
+    return {tuple(key.split(".")): value for key, value in (item.split("=", 1) for item in settings)}
+
+
 def read_ini(path, override=None):
     with QUIET, contextlib.redirect_stdout(io.StringIO()):  # CosmoSIS announces every nested %include
         return Inifile(path, override=override)
@@ -46,9 +51,7 @@ class Run:
     values: tuple[str, ...] = ()  # as for cosmosis -v
 
     def ini(self):
-        pairs = (item.split("=", 1) for item in self.overrides)
-        override = {tuple(key.split(".")): value for key, value in pairs}
-        return read_ini(f"pipelines/{self.pipeline}.ini", override)
+        return read_ini(f"pipelines/{self.pipeline}.ini", parse_overrides(self.overrides))
 
     def beside(self, ending):
         return self.stem.with_name(self.stem.name + ending)

@@ -1,11 +1,12 @@
 import csv
 import subprocess
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import interval_coverage
 import numpy as np
 from cosmosis import Inifile, LikelihoodPipeline
+from runs import parse_overrides
 
 import sniagp
 
@@ -19,26 +20,15 @@ def reference(name):
         return list(csv.DictReader(file))
 
 
-@cache
-def pantheon_plus(step=1):
-    """Pantheon+SH0ES, or every step-th row of it."""
-    full = sniagp.load_sample(calibration="cepheids")
-    return replace(
-        full,
-        **{name: getattr(full, name)[::step] for name in ("z", "z_hel", "magnitude", "cepheid_mu")},
-        covariance=full.covariance[::step, ::step].copy(),
-        lookup=lambda usual, purpose: full.lookup(usual, purpose)[::step],
-    )
-
-
-def _pairs(settings):
-    return {tuple(key.split(".")): value for key, value in (item.split("=", 1) for item in settings)}
+pantheon_plus = cache(interval_coverage.pantheon_plus)
 
 
 def pipeline(name, *overrides, values=()):
     """A shipped pipeline in this process, with overrides as for cosmosis -p and -v."""
     path = str(name) if isinstance(name, Path) else f"pipelines/{name}.ini"
-    return LikelihoodPipeline(Inifile(path, override=_pairs(overrides)), override=_pairs(values))
+    return LikelihoodPipeline(
+        Inifile(path, override=parse_overrides(overrides)), override=parse_overrides(values)
+    )
 
 
 def start_block(name, *overrides, values=()):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import FIDUCIAL, write
+from helpers import FIDUCIAL, ROOT, write
 
 import sniagp
 from sniagp import cache
@@ -63,7 +63,8 @@ def test_other_data(directory, change):
     assert evaluate() == (expected, True)
 
 
-def test_runs_at_once_build_it_once(directory):
+def test_runs_at_once_build_it_once(directory, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "scripts"))  # which pytest adds only for itself
     command = [sys.executable, "-c", "import test_cache; print(*test_cache.evaluate())"]
     runs = [subprocess.Popen(command, cwd="tests", stdout=subprocess.PIPE, text=True) for _ in range(3)]
     values, built = zip(*(run.communicate()[0].split() for run in runs))

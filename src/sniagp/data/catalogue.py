@@ -42,15 +42,13 @@ class Catalogue:
         if isinstance(metadata, Path):
             self._joined  # noqa: B018 - a file that the user names is checked at once
 
-    def column(self, option: str | None, chosen: str | None, usual: Sequence[str]) -> str:
+    def column(self, option: str, chosen: str | None, usual: Sequence[str]) -> str:
         """The name of the main table's column for `option`."""
-        name = self.table.find([chosen] if chosen else usual)
-        if name is None and chosen:
+        if not chosen:
+            return self.table.first(usual, f"Set {option}.")
+        if (name := self.table.find([chosen])) is None:
             hint = nearest(chosen, self.table.names)
             raise InputError(f"{option} = {chosen} is not a column of {self.table.path}. {hint}")
-        if name is None:
-            remedy = f"Set {option}." if option else "Rename one."
-            raise InputError(f"{self.table.path} has none of the columns {', '.join(usual)}. {remedy}")
         return name
 
     def names(self, purpose: str) -> list[str]:
@@ -69,7 +67,7 @@ class Catalogue:
         # One supernova can have a row for each survey that observed it.
         by_survey = "idsurvey" in metadata.columns and "idsurvey" in self.table.columns
         index = defaultdict(list)
-        for row, name in enumerate(Catalogue(metadata, None).names("metadata_file")):
+        for row, name in enumerate(metadata.text(metadata.first(NAMES))):
             index[same_name(name)].append(row)
         matches = [index[same_name(name)] for name in names]
         if not any(matches):

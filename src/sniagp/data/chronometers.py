@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from sniagp.arrays import Array, Cholesky
-from sniagp.data.catalogue import Catalogue
 from sniagp.data.matrices import KINDS, read_covariance
 from sniagp.data.releases import FILES
 from sniagp.data.tables import Table, read_table
@@ -41,7 +40,7 @@ class Chronometers:
 
 
 def _column(table: Table, usual: tuple[str, ...]) -> tuple[str, Array]:
-    name = Catalogue(table, None).column(None, None, usual)
+    name = table.first(usual)
     return name, table.numbers(name)
 
 

@@ -78,7 +78,7 @@ def _check_order(table: Table, z_name: str, original: Path) -> None:
     """A table that borrows a release's matrix must keep the release's rows in their order."""
     theirs = read_table(original, REDSHIFTS)
     if len(theirs) == len(table):  # the matrix reader explains any other size
-        z = theirs.numbers(Catalogue(theirs, None).column(None, None, REDSHIFTS))
+        z = theirs.numbers(theirs.first(REDSHIFTS))
         problem = f"is not that row's redshift in {original.name}, whose order the matrix follows"
         table.require(np.abs(table.numbers(z_name) - z) < 0.02, z_name, problem)
 

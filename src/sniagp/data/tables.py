@@ -40,6 +40,12 @@ class Table:
         """The first of `names` that is a column, in the header's spelling."""
         return next((own for name in names for own in self.names if own.lower() == name.lower()), None)
 
+    def first(self, names: Collection[str], remedy: str = "Rename one.") -> str:
+        """The same, where one of them is needed."""
+        if (name := self.find(names)) is None:
+            raise InputError(f"{self.path} has none of the columns {', '.join(names)}. {remedy}")
+        return name
+
     def text(self, name: str) -> list[str]:
         if [own.lower() for own in self.names].count(name.lower()) > 1:
             raise InputError(f"{self.path} has more than one column called {name}. Rename the others.")
