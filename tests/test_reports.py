@@ -85,6 +85,12 @@ def test_no_bayes_factor_between_different_data(options, reason, chain, tmp_path
     assert not reason or f"No Bayes factor between B and A: they differ in {reason}." in table
 
 
+def test_an_m_that_the_release_marginalises_is_not_reported(chain, tmp_path, capsys):
+    path = chain("pplus_baseline", "supernovae.dataset=union3", "supernovae.calibration=none", **TINY)
+    rows = [line.split()[0] for line in sniagp(capsys, "report", path, "-o", tmp_path).splitlines() if line]
+    assert "omega_m" in rows and "m" not in rows
+
+
 def test_names_stay_text(chain, tmp_path, capsys):
     name = r"_a|b $\bad{ 100% & *c*"
     paths = [shutil.copy(chain("pplus_baseline"), tmp_path / f"{stem}.txt") for stem in (name, "[plain]")]

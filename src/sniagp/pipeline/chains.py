@@ -12,8 +12,11 @@ from cosmosis.runtime.parameter import Parameter
 from cosmosis.runtime.prior import UniformPrior
 
 from sniagp.arrays import Array, Arrays
+from sniagp.data.releases import RELEASES
+from sniagp.data.selection import SampleOptions
 from sniagp.errors import InputError, reading
 from sniagp.pipeline.module import section_text
+from sniagp.supernovae import ModelOptions
 
 _MCMC = ("emcee", "zeus", "metropolis", "kombine", "pymc")
 _BOOKKEEPING = ("prior", "like", "post", "weight", "log_weight")
@@ -45,6 +48,12 @@ class Chain:
         return {
             name: text for name, text in section_text(self.ini, section).items() if text and name != "file"
         }
+
+    def model(self, section: str) -> ModelOptions:
+        """A supernovae section's model, with the release's default for marginalise_m filled in."""
+        given = self.options(section)
+        release = RELEASES[SampleOptions(**SampleOptions.among(given)).dataset]
+        return ModelOptions.parse({"marginalise_m": release.arbitrary_zero_point} | ModelOptions.among(given))
 
     def mean(self, name: str) -> float:
         return float(self.weights @ self.columns[name])

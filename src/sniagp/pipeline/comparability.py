@@ -7,7 +7,6 @@ from sniagp.data.releases import RELEASES
 from sniagp.data.selection import CalibratedOptions
 from sniagp.pipeline.chains import Chain
 from sniagp.pipeline.module import RECORD
-from sniagp.supernovae import ModelOptions
 
 # Folders of the standard library whose modules only make predictions. Any other module may add data.
 _THEORY = {"background", "boltzmann", "structure", "utility"}
@@ -22,9 +21,7 @@ def _supernovae(chain: Chain, section: str) -> dict[str, object]:
     options = {name: set(value) if isinstance(value, tuple) else value for name, value in options.items()}
     if options["z_min"] is None:
         options["z_min"] = release.z_min
-    marginalised = ModelOptions(**ModelOptions.among(given)).marginalise_m
-    if marginalised is None:
-        marginalised = release.arbitrary_zero_point
+    marginalised = chain.model(section).marginalise_m
     informative = _M in chain.columns and not chain.flat_prior(_M) and not marginalised
     return {
         "cuts": [options.pop(name) for name in _CUTS],

@@ -5,7 +5,6 @@ import re
 from sniagp.gp.kernels import KERNELS
 from sniagp.gp.process import parameter_names
 from sniagp.pipeline.chains import Chain
-from sniagp.supernovae import ModelOptions
 
 SIGMA, M = "supernova_gp--sigma", "supernova_params--m"
 _MAG = r"\ [\mathrm{mag}]"
@@ -47,7 +46,7 @@ def shown(chain: Chain) -> list[str]:
     section = next((section for section, name in chain.modules() if name == "supernovae"), None)
     if section is None:
         return list(chain.columns)
-    model = ModelOptions(**ModelOptions.among(chain.options(section)))
+    model = chain.model(section)
     gp = () if model.kernel == "none" else parameter_names(KERNELS[model.kernel], model.envelope != "none")
 
     def used(name: str) -> bool:
