@@ -17,7 +17,7 @@ ifeq ($(CONDA),)
 else
 	"$(CONDA)" env $(if $(wildcard .venv/conda-meta),update,create --yes) --quiet --prefix "$(VENV)" --file environment.yml
 endif
-	$(IN_ENV) python -m pip install --quiet --root-user-action=ignore --no-deps --no-build-isolation --editable .
+	$(IN_ENV) python -m pip install --quiet --root-user-action=ignore --no-build-isolation --editable '.[cobaya]'
 	touch $@
 
 run: env

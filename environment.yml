@@ -9,13 +9,17 @@ dependencies:
   - cosmosis>=3.25,<4
   - numpy>=2.2
   - scipy>=1.13
+  - astropy-base
   - filelock
   - platformdirs
   - pooch
+  - tabulate
   - threadpoolctl
+  - tqdm
   # The CosmoSIS standard library does not run on pandas 3.
   - pandas<3
-  # Development
+  # Development. The standard library does not run on CAMB 2.
+  - camb<2
   - hypothesis
   - mypy
   - psutil

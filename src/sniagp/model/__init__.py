@@ -1,0 +1,1 @@
+"""The terms of the supernova model, and the parameters that they own."""
