@@ -3,7 +3,6 @@
 import argparse
 import os
 import tempfile
-from dataclasses import replace
 
 import emcee
 import numpy as np
@@ -26,12 +25,7 @@ WALKERS, STEPS, BURN = 20, 1600, 400
 def pantheon_plus(step=1):
     """Pantheon+SH0ES, or every step-th row of it."""
     full = sniagp.load_sample(calibration="cepheids")
-    return replace(
-        full,
-        **{name: getattr(full, name)[::step] for name in ("z", "z_hel", "magnitude", "cepheid_mu")},
-        covariance=full.covariance[::step, ::step].copy(),
-        lookup=lambda usual, purpose: full.lookup(usual, purpose)[::step],
-    )
+    return full.select(np.arange(len(full)) % step == 0)
 
 
 def split(point):

@@ -2,6 +2,7 @@
 
 import hashlib
 import lzma
+import pickle
 import threading
 from dataclasses import replace
 from functools import partial
@@ -11,8 +12,9 @@ import numpy as np
 import pytest
 from helpers import pantheon_plus, write
 
-from sniagp import InputError, load_sample
+from sniagp import InputError, Sample, load_sample
 from sniagp.data.releases import RELEASES, Download
+from sniagp.data.surveys import survey_name
 
 PLUS, DES = RELEASES["pantheon_plus"], RELEASES["des_dovekie"]
 NAMED = "CID IDSURVEY z mu error\n010026 1 0.1 38.3 0.1\n2005J 5 0.2 40 0.1\n"
@@ -156,3 +158,25 @@ def test_metadata_is_downloaded_once(tmp_path, monkeypatch):
     assert len(load(right)) == 300
     with pytest.raises(InputError, match=r"served.csv.*http://127.0.0.1.*metadata_file"):
         load("1" * 64)
+
+
+def test_a_sample_pickles_and_can_be_cut_again():
+    full = pickle.loads(pickle.dumps(pantheon_plus()))
+    cut = full.select(~full.flow | (full.z > 0.1))
+    direct = load_sample(calibration="cepheids", z_min=0.1)
+    assert cut.fingerprint() == direct.fingerprint() and cut.names == direct.names
+    assert cut.names[:3] == ["2011fe", "2011fe", "2012cg"] and cut.rows[-1] == 1700
+    np.testing.assert_array_equal(cut.lookup(["zHD"], ""), cut.z)
+    for bad in (full.rows, ~full.flow):
+        with pytest.raises(InputError, match="select"):
+            full.select(bad)
+
+
+def test_a_sample_of_arrays_pickles_and_can_be_cut():
+    sample = Sample.from_arrays([0.1, 0.2], [38, 40], np.eye(2), columns={"Age": [3, 4]})
+    cut = pickle.loads(pickle.dumps(sample)).select([False, True])
+    assert cut.lookup(["age"], "") == [4] and cut.rows == [1] and cut.names is None and "age" in cut.columns
+
+
+def test_survey_names():
+    assert [survey_name(number) for number in (150.0, 18, np.float64(7))] == ["FOUND", "CNIa0.02", "7"]

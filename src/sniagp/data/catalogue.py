@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from sniagp.arrays import Array
+from sniagp.arrays import Array, Arrays
 from sniagp.data.releases import Download
 from sniagp.data.tables import Table, read_table
 from sniagp.errors import InputError, nearest
@@ -33,6 +34,25 @@ def same_name(name: str) -> str:
     return name.casefold().lstrip("0")
 
 
+@dataclass(frozen=True, eq=False)
+class GivenColumns:
+    """Stands in for a Catalogue where the columns came as arrays."""
+
+    arrays: Arrays  # under lower-case names
+    supernovae = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.arrays)
+
+    def values(self, usual: Sequence[str], purpose: str) -> Array:
+        for name in usual:
+            if name.lower() in self.arrays:
+                return self.arrays[name.lower()]
+        hint = nearest(usual[0], self.arrays)
+        raise InputError(f"{purpose} needs {usual[0]} among the sample's columns. {hint}")
+
+
 class Catalogue:
     """Finds a column in the main table or else in the metadata, which is joined on the name."""
 
@@ -51,10 +71,20 @@ class Catalogue:
             raise InputError(f"{option} = {chosen} is not a column of {self.table.path}. {hint}")
         return name
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        joined = self._joined if isinstance(self._metadata, Path) else None
+        return tuple(self.table.columns | (joined[0].columns if joined else {}))
+
+    @property
+    def supernovae(self) -> list[str] | None:
+        column = self.table.find(NAMES)
+        return self.table.text(column) if column else None
+
     def names(self, purpose: str) -> list[str]:
-        if (column := self.table.find(NAMES)) is None:
+        if self.supernovae is None:
             raise InputError(f"{purpose} needs a CID or name column, and {self.table.path} has none.")
-        return self.table.text(column)
+        return self.supernovae
 
     @cached_property
     def _joined(self) -> tuple[Table, list[list[int]]] | None:

@@ -1,8 +1,8 @@
 """The supernovae that enter a fit."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sniagp.arrays import Array
+from sniagp.data.catalogue import Catalogue, GivenColumns
 from sniagp.data.matrices import total_covariance
 from sniagp.data.text import refuse_oversized
 from sniagp.errors import InputError
@@ -27,8 +28,8 @@ class Sample:
     magnitude: Array  # standardised apparent magnitude or distance modulus
     covariance: Array  # (N, N) total, mag^2
     cepheid_mu: Array  # distance modulus of a calibrator; NaN in the Hubble flow
-    lookup: Callable[[Sequence[str], str], Array] = field(repr=False)  # (usual names, purpose) -> column
-    columns: tuple[str, ...]  # lower-case names that `lookup` has at hand
+    source: Catalogue | GivenColumns = field(repr=False)  # every column of the table, before any cut
+    rows: Array  # each row's index in that table
     title: str = "Sample"
     m_measurements: Array | None = None  # (k, 2) outside measurements of m, and their errors
     arbitrary_zero_point: bool = False
@@ -58,23 +59,48 @@ class Sample:
             raise InputError("Redshifts must be positive.")
         if np.shape(covariance) != (n, n):
             raise InputError(f"covariance has shape {np.shape(covariance)}, not ({n}, {n}).")
-
-        def lookup(usual: Sequence[str], purpose: str) -> Array:
-            for name in usual:
-                if name.lower() in arrays:
-                    return arrays[name.lower()]
-            raise InputError(f"{purpose} needs {usual[0]} among the sample's columns.")
-
         total = total_covariance("covariance", np.array(covariance, dtype=float, order="C"), "total")
+        no_cepheids = np.full(n, np.nan)
         return cls(
             arrays["z"],
             arrays["z_hel"],
             arrays["magnitude"],
             total,
-            np.full(n, np.nan),
-            lookup,
-            tuple(arrays),
+            no_cepheids,
+            GivenColumns(arrays),
+            np.arange(n),
         )
+
+    def select(self, keep: ArrayLike) -> Self:
+        """The rows for which the (N,) Boolean array `keep` is true."""
+        keep = np.asarray(keep)
+        if keep.dtype != bool or keep.shape != self.z.shape:
+            raise InputError(f"select needs True or False for each of the {len(self)} rows.")
+        if not (keep & self.flow).any():
+            raise InputError("select leaves no supernova in the Hubble flow.")
+        if keep.all():
+            return self
+        return replace(
+            self,
+            **{name: getattr(self, name)[keep] for name in ("z", "z_hel", "magnitude", "cepheid_mu", "rows")},
+            covariance=self.covariance[np.ix_(keep, keep)],
+            notes=(*self.notes, f"Selected {keep.sum()} of those {len(self)} rows"),
+        )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The lower-case names that `lookup` has at hand, with no download."""
+        return self.source.columns
+
+    @cached_property
+    def names(self) -> list[str] | None:
+        """The supernovae's names, if the table gives them. One supernova can have several rows."""
+        names = self.source.supernovae
+        return None if names is None else [names[row] for row in self.rows]
+
+    def lookup(self, usual: Sequence[str], purpose: str) -> Array:
+        """The first of the `usual` columns that exists, with NaN where a value is missing."""
+        return self.source.values(usual, purpose)[self.rows]
 
     @cached_property
     def flow(self) -> Array:
