@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from cosmosis import DataBlock, Inifile, LikelihoodPipeline, option_section
@@ -14,6 +15,13 @@ from sniagp.pipeline.fatal import mpi_world, stop
 RECORD = "sniagp_data"  # a section that we add to the configuration, and so to the chain's header
 
 
+@dataclass(frozen=True, kw_only=True)
+class OverlapOptions(Options):
+    """Among a module's `option_classes`, lets the user accept data that seem to be counted twice."""
+
+    allow_overlap: bool = False
+
+
 class Module:
     """Takes its options as text, and does one point's work in `execute`."""
 
@@ -23,8 +31,11 @@ class Module:
 
     # The data that this module puts into the posterior, which no other module may put in again.
     claims: Collection[object] = ()
-    double_counting: ClassVar[str] = ""
-    fingerprint = ""  # of that data, by which a report knows that the files have not changed
+    overlaps: Collection[str] = ()  # other packages' likelihoods of those data, as patterns such as planck*
+    double_counting: str = ""  # a sentence for the refusal
+    fingerprint = ""  # of those data, by which a report knows that the files have not changed
+
+    fisher = False  # set for the fisher sampler, which reads <like_name>_theory and _inverse_covariance
 
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
         raise NotImplementedError
