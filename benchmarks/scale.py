@@ -42,7 +42,7 @@ def measure(stem):
     for check in CHECKS:
         values = dict(zip(likelihood.parameters, (-19.253, *check)))
         residual = sample.magnitude - likelihood.predict(distances.z, distances.d_a, values)
-        exact = -0.5 * sum(gaussian(likelihood.total_factor(values), residual))
+        exact = -0.5 * sum(gaussian(likelihood.noise(values), residual))
         errors.append(pipeline.likelihood([73.5, 0.33, *values.values()])[0] - exact)
     sys.stdout = sys.stderr
     row(

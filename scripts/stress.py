@@ -37,7 +37,7 @@ def draw(rng, likelihood):
         "nu": 10 ** rng.uniform(-0.8, 1.7) if beyond[2] else rng.uniform(0.5, 4.5),
         "z_w": rng.uniform(0, rng.choice([0.1, 0.3, 1])),
         "w": 10 ** rng.uniform(rng.choice([-5, -2.5]), 0),
-        **{name: misfit * rng.normal(0, 0.01) for name in likelihood.templates},
+        **{term.parameter.name: misfit * rng.normal(0, 0.01) for term in likelihood.model.templates},
     }
     return sniagp.flrw(hubble, np.clip(omega_m, 0, 1)), values
 
@@ -56,12 +56,12 @@ def main():
     for index, (data, model) in enumerate(CASES):
         sample, rng, shares = sniagp.load_sample(**data), np.random.default_rng([options.seed, index]), []
         likelihood = sniagp.SupernovaLikelihood(sample, **model)
-        good = good_fit(sample, likelihood.marginalise_m)
+        good = good_fit(sample, likelihood.model.m.marginalised)
         for _ in range(options.points):
             distances, values = draw(rng, likelihood)
-            residual = sample.magnitude - likelihood.predict(distances.z, distances.d_a, values)
+            residual = likelihood.residual(distances.z, distances.d_a, values)
             exact = -0.5 * (
-                sum(gaussian(likelihood.total_factor(values), residual)) + likelihood.log_det_shift
+                sum(gaussian(likelihood.noise(values), residual)) + likelihood.model.calibration.log_det
             )
             error = likelihood(distances, **values).log_like - exact
             shares.append((abs(error) / (0.03 + 0.01 * max(good - exact, 0)), str(values)))

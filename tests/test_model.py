@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 import sniagp
 from sniagp import InputError, Sample, SupernovaLikelihood
-from sniagp.gp.kernels import matern, rbf
+from sniagp.model.kernels import matern, rbf
 
 GP = {"sigma": 0.05, "d": 0.3, "nu": 0.5}
 
@@ -77,7 +77,7 @@ def test_templates(affect_calibrators):
         affect_calibrators=affect_calibrators,
     )
     assert likelihood(FIDUCIAL, m=-19.25, **sizes, **dipole).log_like == pytest.approx(expected, abs=1e-4)
-    assert f"{np.isnan(mass).sum()} rows have no value for mass_step" in likelihood.notes[0]
+    assert f"{np.isnan(mass).sum()} rows have no value for mass_step" in likelihood.model.notes[0]
 
 
 @pytest.mark.parametrize(

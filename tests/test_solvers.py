@@ -7,9 +7,9 @@ from stress import draw, good_fit
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import sniagp
-from sniagp.gp.kernels import KERNELS, matern, rbf
-from sniagp.gp.process import Hyperparameters, Process
-from sniagp.gp.separations import make_separation
+from sniagp.model.kernels import KERNELS, matern, rbf
+from sniagp.model.process import Process
+from sniagp.model.separations import make_separation
 from sniagp.solvers.exact import ExactSolver
 from sniagp.solvers.lengths import Lengths
 from sniagp.solvers.spectrum import four_moments
@@ -29,7 +29,7 @@ BEYOND = [
 def check(sample, count, seed=0, **model):
     """At seeded points: good and poor fits, short lengths, narrow windows, and values beyond the prior."""
     auto, dense = (sniagp.SupernovaLikelihood(sample, solver=solver, **model) for solver in ("auto", "dense"))
-    good, rng = good_fit(sample, auto.marginalise_m), np.random.default_rng(seed)
+    good, rng = good_fit(sample, auto.model.m.marginalised), np.random.default_rng(seed)
     for beyond in BEYOND + [{}] * (count - len(BEYOND)):
         distances, values = draw(rng, auto)
         values |= beyond
@@ -149,10 +149,10 @@ def test_rough_distances_give_the_dense_answer(shape, kernel):
 @pytest.mark.parametrize("nu", [0.2, 0.5, 2.5, 5.9, 6.1, 40, 500, np.inf])
 @pytest.mark.parametrize("d", [1e-9, 3e-5, 0.1, 3, 400])
 def test_kernels_as_sums_of_rbfs_and_as_tables(d, nu):
-    s, gp = np.append(0, np.geomspace(1e-5, 2.3, 200)), Hyperparameters(1.0, d, nu)
+    s, gp = np.append(0, np.geomspace(1e-5, 2.3, 200)), {"sigma": 1.0, "d": d, "nu": nu}
     exact = matern(s / d, nu)
     lengths = Lengths(np.array([1e-5, 2.3]))
-    np.testing.assert_allclose(rbf(s[:, None] / lengths.values) @ lengths.weights(gp), exact, atol=5e-5)
+    np.testing.assert_allclose(rbf(s[:, None] / lengths.values) @ lengths.weights(d, nu), exact, atol=5e-5)
     sample = pantheon_plus(4)
     process = Process(KERNELS["matern"], make_separation("redshift", sample), None, sample.z, sample.flow)
     np.testing.assert_allclose(process.fast_correlation(gp)(s), exact, atol=1e-5)

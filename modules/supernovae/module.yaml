@@ -84,25 +84,71 @@ params:
         type: str
         default: none
     separation:
-        meaning: redshift, published, sky, or the name of a column
+        meaning: redshift, log_redshift, published, sky, or the name of a column
         type: str
         default: redshift
     affect_calibrators:
         meaning: Whether the process and the templates touch the Cepheid calibrators
         type: bool
         default: true
+    marginalise_gp:
+        meaning: Integrate over the parameters of the process
+        type: bool
+        default: false
+    sigma_prior:
+        meaning: For marginalise_gp - uniform LOW HIGH, oneoverx LOW HIGH or one number. By default uniform 1e-5 0.08
+        type: str
+        default:
+    d_prior:
+        meaning: The same. By default uniform 1e-5 1, or 0.1 3 for log_redshift. A column separation needs it
+        type: str
+        default:
+    nu_prior:
+        meaning: The same. By default uniform 0.5 4.5
+        type: str
+        default:
+    z_w_prior:
+        meaning: The same. By default uniform 0.1 1
+        type: str
+        default:
+    w_prior:
+        meaning: The same. By default uniform 1e-5 1
+        type: str
+        default:
     marginalise_m:
         meaning: Integrate over m. By default true for des_dovekie and union3, otherwise false
         type: bool
         default:
+    m_prior:
+        meaning: For marginalise_m - gaussian MEAN WIDTH. By default flat
+        type: str
+        default:
     templates:
-        meaning: Any of low_z_step, linear_z, log_z, mass_step and dipole
+        meaning: >
+            Any of low_z_step, linear_z, log_z, age_drift, redshift_offset, calibrator_offset, survey_offsets,
+            mass_step and dipole, or columns of the sample or of template_file
+        type: str
+        default:
+    template_file:
+        meaning: A table of your own shapes, against z or by supernova name
         type: str
         default:
     z_step:
         meaning: The redshift of low_z_step
         type: real
         default: 0.1
+    marginalise_templates:
+        meaning: Integrate over every amplitude, under a Gaussian prior
+        type: bool
+        default: false
+    template_widths:
+        meaning: NAME:MAG pairs, the widths of those priors. 0 fixes an amplitude
+        type: str
+        default:
+    template_means:
+        meaning: NAME:MAG pairs, their means. By default 0
+        type: str
+        default:
     solver:
         meaning: auto, or dense for one plain Cholesky factorisation a call
         type: str
@@ -165,6 +211,26 @@ inputs:
             meaning: Times ln(1 + z), mag
             type: real
             default:
+        age_drift:
+            meaning: Times 1 - exp(-2.2 z), mag
+            type: real
+            default:
+        redshift_offset:
+            meaning: Times 0.01 / z in the Hubble flow, mag
+            type: real
+            default:
+        calibrator_offset:
+            meaning: Added to the calibrators, mag
+            type: real
+            default:
+        offset_<IDSURVEY>:
+            meaning: Added to one survey, mag
+            type: real
+            default:
+        <column>:
+            meaning: Times that column, mag
+            type: real
+            default:
         mass_step:
             meaning: Massive hosts less the others, mag
             type: real
@@ -189,10 +255,10 @@ outputs:
             type: real
     data_vector:
         <like_name>_chi2:
-            meaning: Chi-square, with any calibration prior
+            meaning: Chi-square, with any calibration prior; its mean over a marginalised process
             type: real
         <like_name>_log_det:
-            meaning: Log-determinant of the covariance, with the term from marginalising m
+            meaning: Log-determinant of the covariance, with the terms from marginalising
             type: real
         <like_name>_n:
             meaning: Rows used

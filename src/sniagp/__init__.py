@@ -12,10 +12,10 @@ _EXPORTS = {
     "Distances": "cosmology.distances",
     "flrw": "cosmology.distances",
     "Reconstruction": "cosmology.reconstruction",
-    "SupernovaLikelihood": "supernovae",
-    "fit_evolution": "evolution",
-    "simulate": "mocks",
-    "survey": "mocks",
+    "SupernovaLikelihood": "likelihoods.supernovae",
+    "fit_evolution": "analysis.evolution",
+    "simulate": "analysis.mocks",
+    "survey": "analysis.mocks",
 }
 __all__ = list(_EXPORTS)
 

@@ -31,11 +31,28 @@ def refuse_unknown(names: Iterable[str], valid: Collection[str], kind: str) -> N
             raise InputError(f"Unknown {kind} {name}. {nearest(name, valid)}")
 
 
+def _pairs(name: str, value: Any) -> dict[str, float]:
+    """From a mapping, or from text such as "log_z:0.1, dipole:0.02"."""
+    if isinstance(value, Mapping):
+        items = [list(item) for item in value.items()]
+    else:
+        words = _convert(name, value, tuple[str, ...])
+        items = [word.split(":") for word in re.sub(r" *[:=] *", ":", " ".join(words)).split()]
+    if any(len(item) != 2 for item in items):
+        raise InputError(f"{name} = {value} must be pairs NAME:MAG, such as low_z_step:0.04.")
+    pairs = {key.lower(): _convert(f"{name}: {key}", number, float) for key, number in items}
+    if len(pairs) < len(items):
+        raise InputError(f"{name} = {value} gives one name twice.")
+    return pairs
+
+
 def _convert(name: str, value: Any, kind: Any) -> Any:
     if kind is bool:
         if str(value).lower() not in _BOOLEANS:
             raise InputError(f"{name} = {value} must be T or F.")
         return _BOOLEANS[str(value).lower()]
+    if get_origin(kind) is dict:
+        return _pairs(name, value)
     if get_origin(kind) is tuple:
         listed = isinstance(value, Iterable) and not isinstance(value, str)
         words = map(str, value) if listed else re.findall(r"\"([^\"]+)\"|([^\s,;\"']+)", str(value))

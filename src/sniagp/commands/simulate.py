@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from sniagp import mocks
+from sniagp.analysis import mocks
 from sniagp.cosmology.distances import flrw
 from sniagp.data.selection import load_sample
 from sniagp.errors import InputError

@@ -13,7 +13,7 @@ from sniagp.cosmology.distances import C, Distances, Grid, GridOptions
 from sniagp.cosmology.interpolation import MAG_PER_LN
 from sniagp.data.chronometers import Chronometers
 from sniagp.errors import InputError
-from sniagp.gp.regression import squared_exponential
+from sniagp.regression import squared_exponential
 
 ZMAX = 2.4  # beyond every built-in supernova, and DESI's last point
 _NODES = 64

@@ -1,6 +1,8 @@
 """A parameter and its prior. Each is declared once, by the term that owns it."""
 
 import math
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +11,13 @@ import numpy as np
 from sniagp.arrays import Array
 from sniagp.errors import InputError
 
+Values = Mapping[str, float]  # of parameters, by name
 _FORMS = {"uniform": "uniform LOW HIGH", "oneoverx": "oneoverx LOW HIGH", "gaussian": "gaussian MEAN WIDTH"}
+
+
+def upright(text: str) -> str:
+    """A user's word as a label in mathematics mode."""
+    return r"\mathrm{" + re.sub(r"[^A-Za-z0-9.]+", r"\\_", text) + "}"
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,7 @@ class Parameter:
     unit: str = ""
     prior: Prior | None = None  # under which it is marginalised, or that another framework offers by default
     prior_option: str = ""  # the option that sets that prior, if any
+    positive: bool = False  # whether the model needs it above zero
 
     @property
     def key(self) -> str:

@@ -15,8 +15,8 @@ from sniagp.arrays import Array, Arrays
 from sniagp.data.releases import RELEASES
 from sniagp.data.selection import SampleOptions
 from sniagp.errors import InputError, reading
+from sniagp.model.options import ModelOptions
 from sniagp.pipeline.module import section_text
-from sniagp.supernovae import ModelOptions
 
 _MCMC = ("emcee", "zeus", "metropolis", "kombine", "pymc")
 _BOOKKEEPING = ("prior", "like", "post", "weight", "log_weight")

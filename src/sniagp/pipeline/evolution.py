@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from cosmosis import DataBlock
 
+from sniagp.analysis.evolution import EvolutionOptions, fit_evolution
 from sniagp.arrays import Cholesky
 from sniagp.cosmology.distances import Distances
 from sniagp.cosmology.reconstruction import Baseline
 from sniagp.data.selection import SampleOptions, load_sample
-from sniagp.evolution import EvolutionOptions, fit_evolution
-from sniagp.gp.regression import binned, log_bins
 from sniagp.pipeline.block import write_all
 from sniagp.pipeline.distance_section import read_distances
 from sniagp.pipeline.module import Module
+from sniagp.regression import binned, log_bins
 
 
 class EvolutionModule(Module):

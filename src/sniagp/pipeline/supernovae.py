@@ -8,14 +8,12 @@ from cosmosis import DataBlock
 from sniagp.arrays import Array
 from sniagp.data.selection import CalibratedOptions, load_sample
 from sniagp.errors import InputError
-from sniagp.gp.process import Hyperparameters
+from sniagp.likelihoods.supernovae import SupernovaLikelihood
+from sniagp.model.options import ModelOptions
 from sniagp.options import Options
 from sniagp.pipeline.block import LikelihoodWriter, number, write_all
 from sniagp.pipeline.distance_section import read_distances
 from sniagp.pipeline.module import Module
-from sniagp.supernovae import ModelOptions, SupernovaLikelihood
-
-_SECTIONS = {"m": "supernova_params", **dict.fromkeys(Hyperparameters._fields, "supernova_gp")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,11 +37,9 @@ class SupernovaeModule(Module):
         for note in sample.notes:
             say(note)
         self.likelihood = SupernovaLikelihood(sample, say, **vars(model))
-        for note in self.likelihood.notes:
+        for note in self.likelihood.model.notes:
             say(note)
-        self._parameters = [
-            (_SECTIONS.get(name, "supernova_templates"), name) for name in self.likelihood.parameters
-        ]
+        self._parameters = [(parameter.section, parameter.name) for parameter in self.likelihood.sampled]
 
     def inputs(self, block: DataBlock) -> tuple[Array, Array, dict[str, float], Array | None]:
         """The arguments of the likelihood's `evaluate` and `predict`."""

@@ -8,13 +8,13 @@ from scipy.special import ndtr
 
 from sniagp.arrays import Array, Cholesky
 from sniagp.data.sample import unit_vectors
-from sniagp.gp.process import Process
-from sniagp.gp.regression import binned, log_bins
+from sniagp.likelihoods.supernovae import SupernovaLikelihood
+from sniagp.model.process import Process
 from sniagp.pipeline.chains import Chain
 from sniagp.pipeline.replay import Replay
+from sniagp.regression import binned, log_bins
 from sniagp.report.style import bands, log_redshift, new_figure, plain
 from sniagp.solvers.exact import add_process
-from sniagp.supernovae import SupernovaLikelihood
 
 Inputs = tuple[Array, Array, dict[str, float], Array | None]
 _QUANTILES = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
@@ -38,7 +38,7 @@ def _residuals(likelihood: SupernovaLikelihood, draws: list[Inputs]) -> Figure:
         axes,
         z,
         np.quantile(values[:, 1:], _QUANTILES, axis=1),
-        "Model" + ", without the GP" * bool(likelihood.process),
+        "Model" + ", without the GP" * bool(likelihood.model.process),
     )
     axes.errorbar(
         z,
@@ -71,12 +71,10 @@ def _conditional(
     # Spreading them evenly over the predicted zero point takes most of the noise out of the bands.
     draws = sorted(draws, key=lambda draw: likelihood.predict(*draw).mean())
     for draw in (draws[int((index + 0.5) * len(draws) / count)] for index in range(count)):
-        gp, factor = process.hyperparameters(draw[2]), likelihood.total_factor(draw[2])
-        a = gp.sigma * (process.envelope(z, gp.z_w, gp.w) if process.envelope and z is not None else 1.0)
+        gp, factor = draw[2], likelihood.noise(draw[2])
+        a = gp["sigma"] if z is None else process.deviation(gp, z)
         cross = factor.whiten(process.fast_correlation(gp)(s) * process.amplitudes(gp)[:, None] * a)
-        means.append(
-            factor.whiten(likelihood.sample.magnitude - likelihood.predict(*draw, best_m=False)) @ cross
-        )
+        means.append(factor.whiten(likelihood.residual(*draw)) @ cross)
         errors.append(np.sqrt(np.maximum(a * a - (cross**2).sum(axis=0), 1e-14)))
     return np.array(means), np.array(errors)
 
@@ -142,16 +140,14 @@ def _missing_map(likelihood: SupernovaLikelihood, process: Process, draws: list[
 
 
 def _covariance(likelihood: SupernovaLikelihood, draws: list[Inputs]) -> Figure:
-    sample, process = likelihood.sample, likelihood.process
+    sample, process = likelihood.sample, likelihood.model.process
     rows = np.argsort(sample.z, kind="stable")[:: len(sample) // _MOST_PIXELS + 1]
     published = sample.covariance[np.ix_(rows, rows)]
     panels = {sample.title: published}
     if process:
-        gp = process.hyperparameters(
-            {name: float(np.median([d[2][name] for d in draws])) for name in process.parameters}
-        )
+        gp = {p.name: float(np.median([d[2][p.name] for d in draws])) for p in process.parameters}
         upper = np.triu(add_process(published.copy(), process, gp, rows))
-        panels[rf"With the median GP, $\sigma = {gp.sigma:.3f}$ mag, $d = {gp.d:.2g}$"] = (
+        panels[rf"With the median GP, $\sigma = {gp['sigma']:.3f}$ mag, $d = {gp['d']:.2g}$"] = (
             upper + np.triu(upper, 1).T
         )
     off_diagonal = ~np.eye(len(rows), dtype=bool)
@@ -177,7 +173,7 @@ def model_figures(chain: Chain) -> Iterator[tuple[str, Figure]]:
     replay = Replay(chain)
     likelihood, draws = replay.likelihood, [replay.inputs(point) for point in chain.draws(900)]
     yield "residuals", _residuals(likelihood, draws)
-    if process := likelihood.process:
+    if process := likelihood.model.process:
         draw = _missing_map if process.separation.name == "sky" else _missing_curve
         yield "missing_function", draw(likelihood, process, draws)
     yield "covariance", _covariance(likelihood, draws)

@@ -2,8 +2,8 @@
 
 import re
 
-from sniagp.gp.kernels import KERNELS
-from sniagp.gp.process import parameter_names
+from sniagp.model.envelopes import ENVELOPES
+from sniagp.model.kernels import KERNELS
 from sniagp.pipeline.chains import Chain
 
 SIGMA, M = "supernova_gp--sigma", "supernova_params--m"
@@ -47,12 +47,13 @@ def shown(chain: Chain) -> list[str]:
     if section is None:
         return list(chain.columns)
     model = chain.model(section)
-    gp = () if model.kernel == "none" else parameter_names(KERNELS[model.kernel], model.envelope != "none")
+    owners = (KERNELS.get(model.kernel), ENVELOPES.get(model.envelope))
+    gp = ["sigma", "d", *(p.name for owner in owners if owner for p in owner.parameters)] if owners[0] else []
 
     def used(name: str) -> bool:
         section, _, key = name.partition("--")
         if section == "supernova_templates":
-            return key.startswith(model.templates)
+            return key.startswith(model.templates) or key.startswith("offset_")
         return key in gp if section == "supernova_gp" else name != M or not model.marginalise_m
 
     return [name for name in chain.columns if used(name)]

@@ -7,12 +7,13 @@ import numpy as np
 
 from sniagp.arrays import Array, Arrays
 from sniagp.cache import cached, digest
-from sniagp.gp.process import Hyperparameters, Process
+from sniagp.model.parameters import Values
+from sniagp.model.process import Process
 from sniagp.solvers import banded, stationary, windowed
-from sniagp.solvers.dense import gaussian
+from sniagp.solvers.dense import gaussian, gaussian_form
 from sniagp.solvers.exact import ExactSolver
 from sniagp.solvers.lengths import Lengths, active
-from sniagp.solvers.problem import Level, Problem, Solution
+from sniagp.solvers.problem import Form, Level, Problem, Solution
 from sniagp.solvers.threads import OneThread
 
 _ROUNDING = 2e-7  # of the single-precision tables, relative to the whitened kernel's trace
@@ -46,11 +47,7 @@ class AutoSolver:
             progress(f"... built in {time.perf_counter() - start:.0f} s")
             return tables
 
-        separation = process.separation
-        key = digest(
-            [problem.key, method.__name__, separation.name, separation.points, process.z, process.affected]
-        )
-        tables = cached("solver", key, build)
+        tables = cached("solver", digest([problem.process_key, method.__name__]), build)
         self._lengths, self._traces = Lengths(tables["separations"]), tables["traces"]
         self._rounding = _ROUNDING * float(self._traces.max())
         self._levels = method.levels(problem, tables)
@@ -70,10 +67,10 @@ class AutoSolver:
         """
         return 0.02 + 0.0033 * max(total - self._good_chi2, 0.0)
 
-    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Hyperparameters | None) -> Solution:
-        if gp is None or gp.sigma == 0:
+    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
+        if gp is None or gp["sigma"] == 0:
             return (
-                gaussian(self._problem.factor, residual())
+                gaussian(self._problem.noise, residual())
                 if v is None
                 else (self._plain_chi2(v), self._log_det)
             )
@@ -84,8 +81,14 @@ class AutoSolver:
                 return self._exact.solve(residual(), gp)
         return self._exact.solve(residual(), gp)
 
-    def _reduced(self, v: Array, residual: Callable[[], Array], gp: Hyperparameters) -> Solution | None:
-        weights, variance = self._lengths.weights(gp), gp.sigma * gp.sigma
+    def form(self, gp: Values, probes: Array, allowed: Callable[[Array], Array]) -> Form:
+        return gaussian_form(self._exact.noise(gp), self._problem.design)
+
+    def _reduced(self, v: Array, residual: Callable[[], Array], gp: Values) -> Solution | None:
+        weights, variance = (
+            self._lengths.weights(gp["d"], self._process.kernel.smoothness(gp)),
+            gp["sigma"] ** 2,
+        )
         amplitudes, touched = None, len(self._threshold)
         if self._process.envelope:
             amplitudes = self._process.amplitudes(gp)

@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from sniagp.arrays import Array, Arrays, Cholesky
-from sniagp.gp.process import Hyperparameters, Process
+from sniagp.model.parameters import Values
+from sniagp.model.process import Process
 from sniagp.solvers.basis import orthonormal
 from sniagp.solvers.problem import Estimate, Problem
 
@@ -39,17 +40,18 @@ def build(problem: Problem) -> Arrays:
 class BandedSolver:
     def __init__(self, problem: Problem, process: Process, tables: Arrays) -> None:
         self._process, self._variances, self._misfit = process, tables["variances"], float(tables["misfit"])
-        self._shifts = np.column_stack(
-            [tables["shifts"], np.full(len(process.z), problem.offset_variance**0.5)]
-        )
+        flat = np.isinf(problem.widths)
+        self._shifts = np.hstack([tables["shifts"], problem.shapes * np.where(flat, 1.0, problem.widths)])
+        self._prior_precision = np.append(np.ones(tables["shifts"].shape[1]), ~flat)
+        self._flat_log_det = -float(flat.sum() * np.log(2 * np.pi))
         # No separation is shorter than the difference in one coordinate.
         coordinate = np.nan_to_num(process.separation.points[:, 0], nan=np.inf)
         self._order = np.argsort(coordinate, kind="stable")
         self._sorted = coordinate[self._order]
 
-    def _blocks(self, gp: Hyperparameters) -> list[Array]:
+    def _blocks(self, gp: Values) -> list[Array]:
         """Runs of sorted rows, each correlated only with the runs beside it."""
-        s = gp.d * np.geomspace(1, 1e4, 200)
+        s = gp["d"] * np.geomspace(1, 1e4, 200)
         reach = np.append(s, np.inf)[np.sum(self._process.correlation(gp)(s) > _NEGLIGIBLE)]
         edges = [0, _SMALLEST_BLOCK]
         while edges[-1] < len(self._order):
@@ -57,7 +59,7 @@ class BandedSolver:
             edges.append(max(int(last), edges[-1] + _SMALLEST_BLOCK))
         return [self._order[start:stop] for start, stop in pairwise(edges)]
 
-    def solve(self, residual: Array, gp: Hyperparameters) -> Estimate | None:
+    def solve(self, residual: Array, gp: Values) -> Estimate | None:
         """None if the covariance lacks this structure or the band is wide. The log-determinant is T's."""
         n, process = len(residual), self._process
         runs = self._blocks(gp) if self._misfit < 3e-3 else [self._order]
@@ -70,7 +72,7 @@ class BandedSolver:
 
         # A block Cholesky factorisation of the band, which whitens the shifts and the residual as it goes.
         sides = np.column_stack([self._shifts, residual])
-        gram, log_det = np.diag(np.append(np.ones(sides.shape[1] - 1), 0.0)), 0.0
+        gram, log_det = np.diag(np.append(self._prior_precision, 0.0)), self._flat_log_det
         link, whitened = np.zeros((0, len(runs[0]))), sides[:0]
         for rows, following in pairwise([*runs, runs[0][:0]]):
             factor = Cholesky(kernel(rows, rows) + np.diag(self._variances[rows]) - link.T @ link)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import blas, eigh, qr
 
 from sniagp.arrays import Array
-from sniagp.gp.kernels import KERNELS
-from sniagp.gp.process import Hyperparameters, Process
+from sniagp.model.kernels import KERNELS
+from sniagp.model.process import Process
 from sniagp.solvers.exact import add_process
 from sniagp.solvers.lengths import Lengths
 from sniagp.solvers.problem import Problem
@@ -18,7 +18,7 @@ def _typical_kernel(process: Process, extent: float) -> Array:
     """The upper triangle of a kernel rough enough to hold every scale, with the long ones strongest."""
     n = len(process.z)
     plain = replace(process, kernel=KERNELS["matern"], envelope=None)
-    return add_process(np.zeros((n, n)), plain, Hyperparameters(1.0, 0.1 * extent, 0.6), np.arange(n))
+    return add_process(np.zeros((n, n)), plain, {"sigma": 1.0, "d": 0.1 * extent, "nu": 0.6}, np.arange(n))
 
 
 def outside(basis: Array, vectors: Array) -> Array:
@@ -48,7 +48,7 @@ def _leading(vectors: Array, count: int) -> Array:
 
 def _modes(problem: Problem, process: Process, extent: float, count: int, rng: np.random.Generator) -> Array:
     """Leading eigenvectors of the whitened typical kernel, by subspace iteration, scaled by eigenvalue."""
-    kernel, factor = _typical_kernel(process, extent), problem.factor
+    kernel, factor = _typical_kernel(process, extent), problem.noise
     image = rng.standard_normal((len(kernel), min(count + count // 3, len(kernel))))
     for _ in range(3):
         modes = orthonormal(image)
@@ -58,8 +58,8 @@ def _modes(problem: Problem, process: Process, extent: float, count: int, rng: n
 
 def _snapshots(problem: Problem, process: Process, lengths: Array, vectors: Array) -> Array:
     """Whitened K_j @ vectors, as (N, lengths x vectors)."""
-    products = multiply(process, lengths, problem.factor.weigh(vectors))
-    return problem.factor.whiten(np.hstack(list(products)))
+    products = multiply(process, lengths, problem.noise.weigh(vectors))
+    return problem.noise.whiten(np.hstack(list(products)))
 
 
 def nested_basis(
@@ -71,7 +71,7 @@ def nested_basis(
     rng: np.random.Generator,
 ) -> Array:
     """(N, sizes[-1]) columns. The first sizes[0] span the whitened design."""
-    design = problem.factor.whiten(problem.design)
+    design = problem.noise.whiten(problem.design)
     basis = orthonormal(design)
     modes = _modes(problem, process, lengths.extent, sizes[-1], rng)
 
@@ -79,7 +79,7 @@ def nested_basis(
     # leaves the data's own noise; a poor one adds an offset, a step at the calibrators, a slope and a curve.
     modes_basis = orthonormal(modes[:, : sizes[len(sizes) // 2]])
     noise = [outside(modes_basis[:, :count], design @ good_fit) for count in (16, None)]
-    seeds = np.hstack([_unit(np.column_stack(noise)), 0.3 * orthonormal(design[:, 1:5])])
+    seeds = np.hstack([_unit(np.column_stack(noise)), 0.3 * orthonormal(design @ problem.misfits[:, :5])])
     short = lengths.values[: max(int(np.sum(lengths.values < 0.03 * lengths.extent)), 8) : 2]
     snapshots = _snapshots(problem, process, short, seeds)
     # The same again on the strongest of them: the next term of (I + K)^-1 r.

@@ -3,21 +3,33 @@
 from collections.abc import Callable
 
 from sniagp.arrays import Array, Cholesky
-from sniagp.gp.process import Hyperparameters
-from sniagp.solvers.problem import Problem, Solution
+from sniagp.model.parameters import Values
+from sniagp.solvers.noise import Noise
+from sniagp.solvers.problem import Form, Problem, Solution
 
 
-def gaussian(factor: Cholesky, residual: Array) -> Solution:
-    whitened = factor.whiten(residual)
-    return float(whitened @ whitened), factor.log_det
+def gaussian(noise: Noise | Cholesky, residual: Array) -> Solution:
+    whitened = noise.whiten(residual)
+    return float(whitened @ whitened), noise.log_det
+
+
+def gaussian_form(noise: Noise, design: Array) -> Form:
+    whitened = noise.whiten(design)
+    return Form(whitened.T @ whitened, noise.log_det)
 
 
 class DenseSolver:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
-    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Hyperparameters | None) -> Solution:
+    def _noise(self, gp: Values | None) -> Noise:
         problem = self.problem
         if problem.process is None or gp is None:
-            return gaussian(problem.factor, residual())
-        return gaussian(Cholesky(problem.total() + problem.process.covariance(gp)), residual())
+            return problem.noise
+        return problem.marginalise(Cholesky(problem.covariance + problem.process.covariance(gp)))
+
+    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
+        return gaussian(self._noise(gp), residual())
+
+    def form(self, gp: Values, probes: Array, allowed: Callable[[Array], Array]) -> Form:
+        return gaussian_form(self._noise(gp), self.problem.design)

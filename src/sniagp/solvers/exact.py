@@ -5,14 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from sniagp.arrays import Array, Cholesky, blocks
-from sniagp.gp.process import Hyperparameters, Process
+from sniagp.model.parameters import Values
+from sniagp.model.process import Process
 from sniagp.solvers.dense import gaussian
+from sniagp.solvers.noise import Noise
 from sniagp.solvers.problem import Problem, Solution
 
 _WORTH_A_TABLE = 60  # rows
 
 
-def add_process(matrix: Array, process: Process, gp: Hyperparameters, rows: Array) -> Array:
+def add_process(matrix: Array, process: Process, gp: Values, rows: Array) -> Array:
     """Adds the GP among `rows` to the upper triangle of `matrix`, and returns it."""
     a = process.amplitudes(gp)[rows]
     correlation = process.fast_correlation(gp) if len(rows) > _WORTH_A_TABLE else process.correlation(gp)
@@ -28,19 +30,20 @@ class ExactSolver:
     def __init__(self, problem: Problem, process: Process) -> None:
         self.problem, self.process = problem, process
 
-    def factor(self, gp: Hyperparameters) -> Cholesky:
-        """Of the whole covariance, GP included."""
-        return Cholesky(add_process(self.problem.total(), self.process, gp, np.arange(len(self.process.z))))
+    def noise(self, gp: Values) -> Noise:
+        """The whole covariance, GP included."""
+        total = add_process(self.problem.covariance.copy(), self.process, gp, np.arange(len(self.process.z)))
+        return self.problem.marginalise(Cholesky(total))
 
-    def solve(self, residual: Array, gp: Hyperparameters) -> Solution:
-        return gaussian(self.factor(gp), residual)
+    def solve(self, residual: Array, gp: Values) -> Solution:
+        return gaussian(self.noise(gp), residual)
 
     @cached_property
     def _precision(self) -> tuple[Array, Array]:
-        precision = self.problem.factor.inverse()
-        return precision, self.problem.factor.solve(self.problem.design)
+        precision = self.problem.noise.inverse()
+        return precision, self.problem.noise.solve(self.problem.design)
 
-    def window(self, v: Array, gp: Hyperparameters, rows: Array) -> Solution:
+    def window(self, v: Array, gp: Values, rows: Array) -> Solution:
         """The change from the fit with no GP, when the GP touches only `rows`.
 
         Those rows, given all the others, have the covariance (C^-1)[rows, rows]^-1.

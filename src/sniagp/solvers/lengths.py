@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sniagp.arrays import Array, blocks
-from sniagp.gp.kernels import gamma_mixture
-from sniagp.gp.process import Hyperparameters, Process
+from sniagp.model.kernels import gamma_mixture
+from sniagp.model.process import Process
 
 _STEP = 0.2  # in ln(length)
 _STENCIL = 12  # nodes that interpolate an RBF between two lengths
@@ -70,9 +70,8 @@ class Lengths:
         first = int(position) - (_STENCIL // 2 - 1)
         return (position % 1) ** self._powers @ _BETWEEN @ self._fold[first : first + _STENCIL]
 
-    def weights(self, gp: Hyperparameters) -> Array | None:
+    def weights(self, d: float, nu: float) -> Array | None:
         """Weights that sum to 1, or None for a kernel that these lengths cannot represent."""
-        _, d, nu, _, _ = gp
         if not (self._d_range[0] < d < self._d_range[1] and nu > (0.01 if self._resolves_all else 0.15)):
             return None
         log_d = math.log(d)

@@ -3,53 +3,85 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from sniagp.arrays import Array, Arrays, Cholesky
 from sniagp.cache import cached, digest
-from sniagp.gp.process import Hyperparameters, Process
+from sniagp.model.parameters import Values
+from sniagp.model.process import Process
+from sniagp.solvers.noise import Noise
 
 Solution = tuple[float, float]  # chi-square and log-determinant
 Estimate = tuple[float, float, float]  # the same, and the estimated error of their sum
+_WORTH_CACHING = 300  # rows
+_FACTORS: WeakValueDictionary[str, Cholesky] = WeakValueDictionary()  # models of one sample share one
+
+
+class Form(NamedTuple):
+    """The solution for every v at once, at fixed GP parameters: chi-square is v' matrix v."""
+
+    matrix: Array  # (few, few)
+    log_det: float
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Residuals r = design @ v, for a short v, with the covariance C + offset_variance + K."""
+    """Residuals r = design @ v, for a short v, with the covariance C + K and marginalised linear terms."""
 
-    covariance: Array  # (N, N)
-    offset_variance: float  # shared by every row: this is how m is marginalised
+    covariance: Array  # (N, N): C
+    shapes: Array  # (N, k): of the linear terms that are integrated out
+    widths: Array  # (k,): of their Gaussian priors, or infinite for a flat one
     design: Array  # (N, few)
+    misfits: Array  # (few, j): the changes of v that poor fits make, the most usual first
     process: Process | None
 
-    def total(self) -> Array:
-        """A new copy of the covariance without the GP."""
-        return self.covariance + self.offset_variance
+    def marginalise(self, factor: Cholesky) -> Noise:
+        """Integrates the linear terms out of the covariance that has this factor."""
+        return Noise(factor, self.shapes, self.widths)
 
     @cached_property
-    def factor(self) -> Cholesky:
-        return Cholesky(self.total())
+    def noise(self) -> Noise:
+        """Everything but the GP."""
+        if (factor := _FACTORS.get(self._covariance_key)) is None:
+            factor = _FACTORS[self._covariance_key] = Cholesky(self.covariance.copy())
+        return self.marginalise(factor)
+
+    @cached_property
+    def _covariance_key(self) -> str:
+        return digest([self.covariance])
 
     @cached_property
     def key(self) -> str:
-        return digest([self.covariance, self.offset_variance, self.design])
+        """A hash of everything but the GP."""
+        return digest([self._covariance_key, self.shapes, self.widths, self.design, self.misfits])
+
+    @cached_property
+    def process_key(self) -> str:
+        """A hash of everything but the kernel, the envelope and the values of their parameters."""
+        assert self.process is not None
+        separation = self.process.separation
+        return digest([self.key, separation.name, separation.points, self.process.z, self.process.affected])
 
     @cached_property
     def plain(self) -> Arrays:
         """The fit with no GP: chi-square is |root @ v|^2."""
 
         def build() -> Arrays:
-            root = np.linalg.qr(self.factor.whiten(self.design), mode="r")
-            return {"root": root, "log_det": np.array(self.factor.log_det)}
+            root = np.linalg.qr(self.noise.whiten(self.design), mode="r")
+            return {"root": root, "log_det": np.array(self.noise.log_det)}
 
-        return cached("plain", self.key, build)
+        return build() if len(self.design) < _WORTH_CACHING else cached("plain", self.key, build)
 
 
 class Solver(Protocol):
-    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Hyperparameters | None) -> Solution:
+    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
         """`v` is None when the design cannot represent the residual. `gp` is None when there is no GP."""
+
+    def form(self, gp: Values, probes: Array, allowed: Callable[[Array], Array]) -> Form:
+        """At the (k, few) `probes`, chi2 + log_det may be off by allowed(those k totals)."""
 
 
 class Level(Protocol):

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs, stpttr
 
 from sniagp.arrays import Array, Arrays, blocks
-from sniagp.gp.process import Process
+from sniagp.model.process import Process
 from sniagp.solvers.basis import extend, nested_basis, orthonormal
 from sniagp.solvers.lengths import Lengths, separation_range
 from sniagp.solvers.problem import Estimate, Level, Problem
@@ -41,7 +41,7 @@ def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
     """For each level and RBF length: A, the sampled E and D, and the first two moments of D."""
     rng = np.random.default_rng(0)
     separations = separation_range(process)
-    lengths, levels, factor = Lengths(separations), level_sizes(problem), problem.factor
+    lengths, levels, factor = Lengths(separations), level_sizes(problem), problem.noise
     n, top = len(process.z), levels[-1][0]
     basis = nested_basis(problem, process, lengths, good_fit, [size for size, _ in levels], rng)
     basis = extend(basis, rng.standard_normal((n, _PROBES)))

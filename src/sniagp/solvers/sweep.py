@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sniagp.arrays import Array, blocks
-from sniagp.gp.process import Process
+from sniagp.model.process import Process
 
 _REACH = 6.5  # lengths, beyond which an RBF is below 1e-9
 _ROWS = 192

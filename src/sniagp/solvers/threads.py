@@ -13,6 +13,10 @@ class OneThread:
     def __init__(self) -> None:
         self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Another process has its own libraries."""
+        return OneThread, ()
+
     def __enter__(self) -> None:
         self._before = [(library, n) for library in self._libraries if (n := library.get_num_threads()) != 1]
         for library, _ in self._before:

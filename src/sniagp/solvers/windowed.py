@@ -5,14 +5,15 @@ envelope is a plain product. What the nodes miss enters to first order, and sets
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from sniagp.arrays import Array, Arrays
-from sniagp.gp.kernels import matern
-from sniagp.gp.process import Process
+from sniagp.model.kernels import matern
+from sniagp.model.process import Process
 from sniagp.solvers.basis import outside
 from sniagp.solvers.lengths import Lengths, separation_range
 from sniagp.solvers.problem import Estimate, Level, Problem
@@ -20,6 +21,7 @@ from sniagp.solvers.sweep import multiply, row_sums
 
 _LEVELS = (40, 80, 160, 320)  # nodes
 _PROBES = 16
+_WIDE = 300.0  # mag: stands in for a flat prior, under which the estimates would have infinite variance
 
 
 def level_sizes(problem: Problem) -> list[int]:
@@ -60,8 +62,9 @@ def _interpolants(process: Process, extent: float, precision: Array, count: int)
 def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
     """For each level: the estimator at its nodes and, for each RBF length, the kernel that it sees."""
     rng = np.random.default_rng(0)
+    problem = replace(problem, widths=np.minimum(problem.widths, _WIDE))
     separations = separation_range(process)
-    lengths, factor, n = Lengths(separations), problem.factor, len(process.z)
+    lengths, factor, n = Lengths(separations), problem.noise, len(process.z)
     precision = factor.inverse()
     nodes, functions = _interpolants(process, lengths.extent, precision.diagonal(), level_sizes(problem)[-1])
     sizes = sorted({min(size, len(nodes)) for size in level_sizes(problem)})

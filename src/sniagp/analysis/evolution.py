@@ -13,9 +13,9 @@ from sniagp.cosmology.distances import Distances
 from sniagp.cosmology.reconstruction import Baseline
 from sniagp.data.sample import Sample
 from sniagp.errors import InputError
-from sniagp.gp.regression import least_squares, squared_exponential, squared_exponential_slope
+from sniagp.model.theory import Theory
 from sniagp.options import Options, choice
-from sniagp.theory import Theory
+from sniagp.regression import least_squares, squared_exponential, squared_exponential_slope
 
 # The midpoint rule over the log-uniform priors.
 _AMPLITUDES = np.geomspace(0.005, 0.5, 49)[1::2]  # mag
@@ -114,8 +114,7 @@ def fit_evolution(sample: Sample, baseline: Baseline | Distances, **keywords: An
     m_fiducial = sample.m_fiducial if options.m_fiducial is None else options.m_fiducial
     sample.check_m("m_fiducial", m_fiducial)
     theory = Theory(sample)
-    theory.use_grid(distances.z)
-    if (ratio := theory.log_ratio(distances.d_a, distances.unphysical)) is None:
+    if (ratio := theory.log_ratio(distances.z, distances.d_a, distances.unphysical)) is None:
         raise InputError("The baseline's distances are not real and positive over the sample's redshifts.")
     residual = sample.magnitude - m_fiducial - theory.moduli(ratio)
 

@@ -11,7 +11,7 @@ from sniagp.cosmology.distances import Distances
 from sniagp.data.sample import Sample
 from sniagp.data.text import refuse_oversized
 from sniagp.errors import InputError
-from sniagp.supernovae import SupernovaLikelihood
+from sniagp.likelihoods.supernovae import SupernovaLikelihood
 
 _COLUMNS = ("IDSURVEY", "RA", "DEC", "c", "x1", "HOST_LOGMASS")
 
@@ -64,7 +64,7 @@ def simulate(
     expected = likelihood.predict(distances.z, distances.d_a, values, distances.unphysical)
     if np.isnan(expected).any():
         raise InputError("This cosmology has no real, positive distances over the sample's redshifts.")
-    noise = likelihood.total_factor(values).colour(np.random.default_rng(seed).standard_normal(len(sample)))
+    noise = likelihood.noise(values).factor.colour(np.random.default_rng(seed).standard_normal(len(sample)))
     return replace(sample, magnitude=expected + noise, title="Mock", notes=())
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sniagp.arrays import Array, Cholesky
-from sniagp.gp.kernels import rbf
+from sniagp.model.kernels import rbf
 
 
 def squared_exponential(a: Array, b: Array, length: float) -> Array:

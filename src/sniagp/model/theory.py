@@ -1,5 +1,7 @@
 """The predicted distance moduli of a sample, from distances on any grid: row by row, or in a few numbers."""
 
+from typing import Any
+
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
@@ -31,15 +33,16 @@ class Theory:
         self._rows = MAG_PER_LN * np.vstack([polynomials.T, checks - checks @ polynomials @ polynomials.T])
         self._grid = b""
 
-    def use_grid(self, z: Array) -> None:
-        """Prepares for distances at the redshifts `z`. It costs nothing when they have not changed."""
+    def __getstate__(self) -> dict[str, Any]:
+        """The spline's factorisation cannot be pickled, and the next call makes it again."""
+        return vars(self) | {"spline": None, "_grid": b""}
+
+    def log_ratio(self, z: Array, d_a: Array, unphysical: Array | None) -> Array | None:
+        """ln(D_A / z) on the grid z, where it is smooth. None if the model has no distances there."""
         if z.tobytes() != self._grid:
             self.spline = Spline(z, self.z)
             self._matrix = self.spline.after(self._rows)
             self.used, self._inverse_z, self._grid = self.spline.used, 1 / z[self.spline.used], z.tobytes()
-
-    def log_ratio(self, d_a: Array, unphysical: Array | None) -> Array | None:
-        """ln(D_A / z), which is smooth even on a coarse grid. None if the model has no distances there."""
         ratio = d_a[self.used] * self._inverse_z
         if not ratio[ratio.argmin()] > 0 or (unphysical is not None and unphysical[self.used.stop - 1] > 0):
             return None
@@ -57,11 +60,15 @@ class Theory:
         d_a = d_a[self.used]
         return float(np.mean(~(d_a > 0)) + 1e-3 * np.nan_to_num(np.arctan(np.abs(d_a) / 1e3)).mean())
 
-    def coefficients(self, ratio: Array) -> Array | None:
-        """Of the polynomials, or None if the distances are not smooth enough for them."""
+    def coefficients(self, ratio: Array) -> tuple[Array, bool]:
+        """Of the polynomials, and whether the distances are smooth enough for them to be all that counts."""
         fit = self._matrix.dot(ratio)
         missed = fit[-_CHECKS:]
-        return fit[:-_CHECKS] if missed.dot(missed) < _SMOOTH**2 else None
+        return fit[:-_CHECKS], missed.dot(missed) < _SMOOTH**2
+
+    def project(self, ratio: Array) -> Array:
+        """The coefficients, from (rows in the Hubble flow, ...) values of ln(D_A / z) at `self.z`."""
+        return self._rows[:-_CHECKS] @ ratio
 
     def moduli(self, ratio: Array) -> Array:
         """mu in every row."""

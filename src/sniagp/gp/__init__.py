@@ -1,1 +1,0 @@
-"""The Gaussian process: kernels, envelopes, separations and regression."""

@@ -1,0 +1,1 @@
+"""The likelihoods, on NumPy arrays."""

@@ -1,0 +1,130 @@
+"""The supernova likelihood: ln L = -(r' T^-1 r + ln det T) / 2, with T the covariance plus a GP."""
+
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sniagp.arrays import Array
+from sniagp.cosmology.distances import Distances, unphysical_chi2
+from sniagp.data.sample import Sample
+from sniagp.errors import InputError
+from sniagp.model.design import Design
+from sniagp.model.envelopes import ENVELOPES
+from sniagp.model.kernels import KERNELS, LENGTH, SIGMA
+from sniagp.model.model import Model
+from sniagp.model.parameters import Values
+from sniagp.options import refuse_unknown
+from sniagp.solvers.auto import AutoSolver
+from sniagp.solvers.dense import DenseSolver
+from sniagp.solvers.exact import ExactSolver
+from sniagp.solvers.noise import Noise
+from sniagp.solvers.problem import Problem, Solver
+
+
+class Result(NamedTuple):
+    chi2: float  # with any calibration prior
+    log_det: float  # with the terms that marginalising adds
+
+    @property
+    def log_like(self) -> float:
+        return -0.5 * (self.chi2 + self.log_det)
+
+
+class SupernovaLikelihood:
+    """A model of a sample. The keywords are the supernovae module's options of the same names.
+
+    `templates` also takes shapes as {name: (N,) array}, alone or in a list beside names.
+    `progress` is told of slow steps in the set-up.
+    """
+
+    def __init__(self, sample: Sample, progress: Callable[[str], None] = lambda text: None, **keywords: Any):
+        model = self.model = Model(sample, **keywords)
+        self.sample, self.sampled, self.marginalised = sample, model.sampled, model.marginalised
+        self.parameters = tuple(parameter.name for parameter in model.sampled)
+        self.design = Design(model)
+        self.integrated = [term for term in model.linear if term.marginalised]
+        self.problem = Problem(
+            sample.covariance,
+            np.array([term.shape for term in self.integrated]).reshape(-1, len(sample)).T,
+            np.array([term.width for term in self.integrated]),
+            self.design.matrix,
+            self.design.misfits,
+            model.process,
+        )
+        self.solver = self._solver(progress)
+        # One set of values may serve several models, so the parameters of any kernel or envelope are known.
+        owners: list[Any] = [*KERNELS.values(), *ENVELOPES.values()]
+        spare = (SIGMA, LENGTH, *(parameter for owner in owners for parameter in owner.parameters))
+        self._known = dict.fromkeys(
+            parameter.name for parameter in (*self.sampled, *self.marginalised, *spare)
+        )
+
+    def _solver(self, progress: Callable[[str], None]) -> Solver:
+        if self.model.options.solver == "dense":
+            return DenseSolver(self.problem)
+        return AutoSolver(self.problem, self.design.good_fit(self.problem.plain["root"]), progress)
+
+    def __call__(self, distances: Distances, **parameters: float) -> Result:
+        """ln L and its two parts. The model's parameters are listed in `self.parameters`."""
+        values = {name.lower(): value for name, value in parameters.items()}
+        self.check_names(values)
+        return self.evaluate(distances.z, distances.d_a, values, distances.unphysical)
+
+    def check_names(self, names: Collection[str]) -> None:
+        refuse_unknown(names, self._known, "parameter")
+        if missing := [name for name in self.parameters if name not in names]:
+            raise InputError(f"This model needs a value for {', '.join(missing)}.")
+
+    def evaluate(self, z: Array, d_a: Array, values: Values, unphysical: Array | None = None) -> Result:
+        """The same from angular diameter distances `d_a`, in Mpc, on any increasing grid `z`."""
+        design, theory, calibration = self.design, self.design.theory, self.model.calibration
+        gp, prior = self._gp(values), self._calibration_chi2(values)
+        if (ratio := theory.log_ratio(z, d_a, unphysical)) is None:
+            return Result(unphysical_chi2(theory.badness(d_a, unphysical)), 0.0)
+        coefficients, smooth = theory.coefficients(ratio)
+        v = design.vector(coefficients, values)
+        chi2, log_det = self.solver.solve(v if smooth else None, lambda: design.residual(ratio, values), gp)
+        return Result(chi2 + prior, log_det + calibration.log_det)
+
+    def _gp(self, values: Values) -> Values | None:
+        """The checked values, if there is a GP that takes its parameters from them."""
+        if self.model.process is None or self.model.marginalise_gp:
+            return None
+        self.model.process.check(values)
+        return values
+
+    def _calibration_chi2(self, values: Values) -> float:
+        calibration = self.model.calibration
+        if self.model.m.marginalised:
+            return calibration.chi2
+        self.sample.check_m("m", values["m"])
+        return float(calibration.chi2 + calibration.precision * (values["m"] - calibration.mean) ** 2)
+
+    def noise(self, gp: Values | None) -> Noise:
+        """The whole covariance T, exactly, at these parameters of the GP or without it."""
+        if self.model.process is None or gp is None:
+            return self.problem.noise
+        self.model.process.check(gp)
+        return ExactSolver(self.problem, self.model.process).noise(gp)
+
+    def precision(self, values: Values) -> Array:
+        """The (N, N) inverse of T, with the marginalised linear terms integrated out."""
+        if self.model.marginalise_gp:
+            raise InputError(
+                "With marginalise_gp = T the likelihood is not Gaussian, and has no one covariance."
+            )
+        return self.noise(values).inverse()
+
+    def residual(self, z: Array, d_a: Array, values: Values, unphysical: Array | None = None) -> Array:
+        """The data less the model, in which a marginalised amplitude has the mean of its prior, or 0."""
+        self._calibration_chi2(values)  # refuses an m of the wrong kind
+        ratio = self.design.theory.log_ratio(z, d_a, unphysical)
+        return np.full(len(self.sample), np.nan) if ratio is None else self.design.residual(ratio, values)
+
+    def predict(self, z: Array, d_a: Array, values: Values, unphysical: Array | None = None) -> Array:
+        """The magnitudes expected without the GP. Marginalised amplitudes take their best values."""
+        residual = self.residual(z, d_a, values, unphysical)
+        if self.integrated:
+            residual -= self.problem.shapes @ self.problem.noise.amplitudes(residual[:, None])[0][:, 0]
+        return self.sample.magnitude - residual

@@ -1,0 +1,72 @@
+"""The residuals of any smooth cosmology as design @ v, for a short vector v."""
+
+import numpy as np
+
+from sniagp.arrays import Array
+from sniagp.cosmology.distances import flrw
+from sniagp.model.model import Model
+from sniagp.model.parameters import Values
+from sniagp.model.theory import Theory
+
+_OMEGA_M = np.linspace(0, 1, 51)  # among which a good fit is sought
+_CENTRE = 15  # the one of them about which v is taken
+_MISFITS = 4  # polynomials that a wrong cosmology changes most
+
+
+class Design:
+    """v is 1, then the coefficients of the distances' polynomials, then the sampled amplitudes.
+
+    All but the first are measured from a rough fit, so that a quadratic form in v cancels no large numbers.
+    """
+
+    def __init__(self, model: Model) -> None:
+        sample, self.theory = model.sample, Theory(model.sample)
+        self._terms = [term for term in model.linear if not term.marginalised]
+        self._names = [term.parameter.name for term in self._terms]
+        # The data, less the mean of what is marginalised.
+        self._data = sample.magnitude - sum(t.mean * t.shape for t in model.linear if t.marginalised)
+        polynomials = self.theory.polynomials
+        self._distances = slice(1, 1 + polynomials.shape[1])
+        shapes = np.column_stack([polynomials, *(term.shape for term in self._terms)])
+
+        amplitudes = [sample.zero_point if term is model.m else 0.0 for term in self._terms]
+        self._origin = np.concatenate([[0.0], self._flat_lcdm(_OMEGA_M[_CENTRE]), amplitudes])
+        first = self._data - self.theory.base - shapes @ self._origin[1:]
+        if model.m.marginalised and not model.calibration.precision:
+            first -= np.median(first)  # a constant changes nothing
+        self.matrix = np.column_stack([first, -shapes])
+
+    def _flat_lcdm(self, omega_m: float) -> Array:
+        z, _, d_m, _, _ = flrw(70.0, omega_m, zmax=10.0, nz=1000)
+        ratio = np.log(d_m[1:] / z[1:] / (1 + z[1:]))
+        return self.theory.project(np.interp(np.log1p(self.theory.z), np.log1p(z[1:]), ratio))
+
+    def vector(self, coefficients: Array, values: Values) -> Array:
+        """v, from the coefficients of the distances."""
+        v = np.concatenate(((1.0,), coefficients, [values[name] for name in self._names]))
+        v -= self._origin
+        return v
+
+    def residual(self, ratio: Array, values: Values) -> Array:
+        """The same residuals row by row, which holds for rough distances too."""
+        sampled = sum(values[name] * term.shape for name, term in zip(self._names, self._terms))
+        return self._data - self.theory.moduli(ratio) - sampled
+
+    @property
+    def misfits(self) -> Array:
+        """(few, k) changes of v that poor fits make: an offset, a slope, a curve, then each sampled shape."""
+        unit = np.eye(len(self._origin))
+        return np.hstack([unit[:, self._distances][:, :_MISFITS], unit[:, self._distances.stop :]])
+
+    def good_fit(self, root: Array) -> Array:
+        """v at the best flat Lambda-CDM with no GP and no sampled template, if chi-square is |root @ v|^2."""
+        fits = np.zeros((len(self._origin), len(_OMEGA_M)))
+        fits[0] = 1.0
+        fits[self._distances] = np.transpose(
+            [self._flat_lcdm(x) - self._origin[self._distances] for x in _OMEGA_M]
+        )
+        # H0 moves the constant polynomial. The ridge holds still what the data do not constrain.
+        free = [1, self._distances.stop] if self._names[:1] == ["m"] else [1]
+        offsets = root[:, free]
+        fits[free] -= np.linalg.solve(offsets.T @ offsets + 1e-6 * np.eye(len(free)), offsets.T @ root @ fits)
+        return fits[:, np.argmin(np.linalg.norm(root @ fits, axis=0))]
