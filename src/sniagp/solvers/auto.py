@@ -17,6 +17,7 @@ from sniagp.solvers.problem import Form, Level, Problem, Solution
 from sniagp.solvers.threads import OneThread
 
 _ROUNDING = 2e-7  # of the single-precision tables, relative to the whitened kernel's trace
+_ITSELF = np.ones((1, 1))  # the probe of a single column
 _WORTH_THREADS = 4000  # rows, for the exact solve
 _UNTOUCHED = 1e-6  # a GP amplitude this far below a row's error leaves the row alone
 
@@ -59,13 +60,13 @@ class AutoSolver:
         whitened = self._root.dot(v)
         return float(whitened.dot(whitened))
 
-    def _allowed(self, total: float) -> float:
-        """The error that may be accepted in `total`, which is chi2 + log_det less the covariance's log_det.
+    def _allowed(self, totals: Array) -> Array:
+        """The error that may be accepted in these values of chi2 + log_det.
 
         The promise is 0.03 + 0.01 drop in ln L, or 0.06 + 0.01 (excess over a good fit) here. Estimates are
         held to a third of that.
         """
-        return 0.02 + 0.0033 * max(total - self._good_chi2, 0.0)
+        return 0.02 + 0.0033 * np.maximum(totals - (self._log_det + self._good_chi2), 0.0)
 
     def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
         if gp is None or gp["sigma"] == 0:
@@ -75,20 +76,35 @@ class AutoSolver:
                 else (self._plain_chi2(v), self._log_det)
             )
         with self._one_thread:
-            if v is not None and self._levels and (solution := self._reduced(v, residual, gp)):
-                return solution
+            if (
+                v is not None
+                and self._levels
+                and (form := self._reduced(v[:, None], _ITSELF, gp, self._allowed))
+            ):
+                return float(form.matrix[0, 0]), form.log_det
             if len(self._threshold) < _WORTH_THREADS:
                 return self._exact.solve(residual(), gp)
         return self._exact.solve(residual(), gp)
 
     def form(self, gp: Values, probes: Array, allowed: Callable[[Array], Array]) -> Form:
-        return gaussian_form(self._exact.noise(gp), self._problem.design)
+        if gp["sigma"] == 0:
+            return Form(self._root.T @ self._root, self._log_det)
+        with self._one_thread:
+            form = self._reduced(np.eye(probes.shape[1]), probes.T, gp, allowed) if self._levels else None
+        matrix, log_det = form or gaussian_form(self._exact.noise(gp), self._problem.design)
+        return Form((matrix + matrix.T) / 2, log_det)
 
-    def _reduced(self, v: Array, residual: Callable[[], Array], gp: Values) -> Solution | None:
+    def _reduced(
+        self, columns: Array, probes: Array, gp: Values, allowed: Callable[[Array], Array]
+    ) -> Form | None:
         weights, variance = (
             self._lengths.weights(gp["d"], self._process.kernel.smoothness(gp)),
             gp["sigma"] ** 2,
         )
+
+        def room(form: Form) -> Array:
+            return allowed((form.matrix.dot(probes) * probes).sum(axis=0) + form.log_det)
+
         amplitudes, touched = None, len(self._threshold)
         if self._process.envelope:
             amplitudes = self._process.amplitudes(gp)
@@ -100,17 +116,18 @@ class AutoSolver:
             for level in self._levels:
                 if touched < level.size:
                     break
-                estimate = level.solve(v, scaled if amplitudes is None else weights, used, amplitudes, hope)
-                if estimate is not None:
-                    chi2, log_det, error = estimate
-                    hope = self._allowed(chi2 + log_det) - self._rounding * variance
-                    if error <= hope:
-                        return chi2, self._log_det + log_det
+                mix = scaled if amplitudes is None else weights
+                if (estimate := level.solve(columns, probes, mix, used, amplitudes, hope)) is not None:
+                    form = Form(estimate[0], self._log_det + estimate[1])
+                    limits = room(form) - self._rounding * variance
+                    if (estimate[2] <= limits).all():
+                        return form
+                    hope = limits.min()
         if touched < 0.55 * len(self._threshold):
-            chi2, log_det = self._exact.window(v, gp, window)
-            return self._plain_chi2(v) + chi2, self._log_det + log_det
-        if (estimate := self._banded.solve(residual(), gp)) is not None:
-            chi2, log_det, error = estimate
-            if error <= self._allowed(chi2 + log_det - self._log_det):
-                return chi2, log_det
+            change, plain = self._exact.window(columns, gp, window), self._root @ columns
+            return Form(plain.T @ plain + change.matrix, self._log_det + change.log_det)
+        if (estimate := self._banded.solve(self._problem.design @ columns, probes, gp)) is not None:
+            form = Form(estimate[0], estimate[1])
+            if (estimate[2] <= room(form)).all():
+                return form
         return None

@@ -59,9 +59,9 @@ class BandedSolver:
             edges.append(max(int(last), edges[-1] + _SMALLEST_BLOCK))
         return [self._order[start:stop] for start, stop in pairwise(edges)]
 
-    def solve(self, residual: Array, gp: Values) -> Estimate | None:
+    def solve(self, residuals: Array, probes: Array, gp: Values) -> Estimate | None:
         """None if the covariance lacks this structure or the band is wide. The log-determinant is T's."""
-        n, process = len(residual), self._process
+        (n, c), process = residuals.shape, self._process
         runs = self._blocks(gp) if self._misfit < 3e-3 else [self._order]
         if sum(len(rows) ** 3 for rows in runs) > 0.05 * n**3:
             return None
@@ -71,8 +71,8 @@ class BandedSolver:
             return np.asarray(correlation(process.separations(rows, columns)) * a[rows, None] * a[columns])
 
         # A block Cholesky factorisation of the band, which whitens the shifts and the residual as it goes.
-        sides = np.column_stack([self._shifts, residual])
-        gram, log_det = np.diag(np.append(self._prior_precision, 0.0)), self._flat_log_det
+        sides = np.column_stack([self._shifts, residuals])
+        gram, log_det = np.diag(np.append(self._prior_precision, np.zeros(c))), self._flat_log_det
         link, whitened = np.zeros((0, len(runs[0]))), sides[:0]
         for rows, following in pairwise([*runs, runs[0][:0]]):
             factor = Cholesky(kernel(rows, rows) + np.diag(self._variances[rows]) - link.T @ link)
@@ -82,7 +82,8 @@ class BandedSolver:
             log_det += factor.log_det
 
         # Woodbury's identity restores the shifts.
-        inner = Cholesky(gram[:-1, :-1].copy())
-        explained = inner.whiten(gram[:-1, -1])
-        chi2 = float(gram[-1, -1] - explained @ explained)
-        return chi2, log_det + inner.log_det, self._misfit * (2 * n**0.5 + max(chi2 - n, 0))
+        inner = Cholesky(gram[:-c, :-c].copy())
+        explained = inner.whiten(gram[:-c, -c:])
+        form = gram[-c:, -c:] - explained.T @ explained
+        chi2 = (form @ probes * probes).sum(axis=0)
+        return form, log_det + inner.log_det, self._misfit * (2 * n**0.5 + np.maximum(chi2 - n, 0))

@@ -13,7 +13,7 @@ def gaussian(noise: Noise | Cholesky, residual: Array) -> Solution:
     return float(whitened @ whitened), noise.log_det
 
 
-def gaussian_form(noise: Noise, design: Array) -> Form:
+def gaussian_form(noise: Noise | Cholesky, design: Array) -> Form:
     whitened = noise.whiten(design)
     return Form(whitened.T @ whitened, noise.log_det)
 

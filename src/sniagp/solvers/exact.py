@@ -7,9 +7,9 @@ import numpy as np
 from sniagp.arrays import Array, Cholesky, blocks
 from sniagp.model.parameters import Values
 from sniagp.model.process import Process
-from sniagp.solvers.dense import gaussian
+from sniagp.solvers.dense import gaussian, gaussian_form
 from sniagp.solvers.noise import Noise
-from sniagp.solvers.problem import Problem, Solution
+from sniagp.solvers.problem import Form, Problem, Solution
 
 _WORTH_A_TABLE = 60  # rows
 
@@ -43,17 +43,17 @@ class ExactSolver:
         precision = self.problem.noise.inverse()
         return precision, self.problem.noise.solve(self.problem.design)
 
-    def window(self, v: Array, gp: Values, rows: Array) -> Solution:
+    def window(self, columns: Array, gp: Values, rows: Array) -> Form:
         """The change from the fit with no GP, when the GP touches only `rows`.
 
         Those rows, given all the others, have the covariance (C^-1)[rows, rows]^-1.
         """
         if not len(rows):
-            return 0.0, 0.0
+            return Form(np.zeros(2 * columns.shape[1:]), 0.0)
         precision, weighted_design = self._precision
         inverse = Cholesky(precision[np.ix_(rows, rows)])
         covariance = inverse.inverse()
-        weighted = weighted_design[rows] @ v
+        weighted = weighted_design[rows] @ columns
         residual = covariance @ weighted
-        chi2, log_det = gaussian(Cholesky(add_process(covariance, self.process, gp, rows)), residual)
-        return chi2 - float(weighted @ residual), log_det + inverse.log_det
+        form, log_det = gaussian_form(Cholesky(add_process(covariance, self.process, gp, rows)), residual)
+        return Form(form - weighted.T @ residual, log_det + inverse.log_det)

@@ -15,7 +15,7 @@ from sniagp.model.process import Process
 from sniagp.solvers.noise import Noise
 
 Solution = tuple[float, float]  # chi-square and log-determinant
-Estimate = tuple[float, float, float]  # the same, and the estimated error of their sum
+Estimate = tuple[Array, float, Array]  # a form among some columns, log_det, and the error at each probe
 _WORTH_CACHING = 300  # rows
 _FACTORS: WeakValueDictionary[str, Cholesky] = WeakValueDictionary()  # models of one sample share one
 
@@ -89,8 +89,11 @@ class Level(Protocol):
 
     size: int
 
-    def solve(self, v: Array, weights: Array, used: slice, amplitudes: Any, hope: float) -> Estimate | None:
+    def solve(
+        self, columns: Array, probes: Array, weights: Array, used: slice, amplitudes: Any, hope: float
+    ) -> Estimate | None:
         """For the kernel `weights` @ (the RBFs), of which those `used` matter, times any `amplitudes`.
 
-        None if the error cannot be below `hope`. The log-determinant leaves out that of the covariance.
+        The form is among the (few, c) `columns`, and the (c, k) `probes` are combinations of them. None if
+        the error cannot be below `hope`. The log-determinant leaves out that of the covariance.
         """

@@ -87,7 +87,9 @@ class _Level:
         self._design = tables["design"][:size]
         self._identity = np.eye(size, order="F")
 
-    def solve(self, v: Array, weights: Array, used: slice, amplitudes: None, hope: float) -> Estimate | None:
+    def solve(
+        self, columns: Array, probes: Array, weights: Array, used: slice, amplitudes: None, hope: float
+    ) -> Estimate | None:
         m, p, scale = self.size, self._probes, self._rest / self._probes
         moments = self._moments.dot(weights)
         t1, typical = moments[-2:].tolist()
@@ -102,12 +104,12 @@ class _Level:
         lower, failed = dpotrf(stpttr(m, mixed[:split], "L")[0] + self._identity, 1, 0, 1)
         if failed:
             return None
-        sides = np.concatenate((self._design.dot(v), mixed[split : split + p * m])).reshape(p + 1, m)
+        c = columns.shape[1]
+        sides = np.concatenate((self._design.dot(columns).T, mixed[split : split + p * m].reshape(p, m)))
         solved = dtrtrs(lower, sides.T, 1, overwrite_b=1)[0]
-        products = solved[:, 0].dot(solved)
-        chi2 = float(products[0])
-        leak = scale * float(products[1:].dot(products[1:]))  # |E x|^2, with x the solution in the basis
-        edge = solved[:, 1:].T
+        inside, edge = solved[:, :c], solved[:, c:].T
+        leaks = edge.dot(inside)
+        leak = scale * leaks.T.dot(leaks)  # |E x|^2, with x the solution in the basis
         coupling = scale * float(np.vdot(edge, edge))  # tr E (I + A)^-1 E'
         if p < _MANY_PROBES:
             rest = two_moments(t1, t2) - coupling / (1 + typical)
@@ -115,8 +117,10 @@ class _Level:
             rest = four_moments(t1, t2, self._rest, mixed[split + p * m :].reshape(p, p), edge @ edge.T)
         damped = typical / (1 + typical)
         leak_noise, coupling_noise = (1.5, 0.5) if p < _MANY_PROBES else (3.5 / math.sqrt(p), 4 / p)
-        error += leak * (leak_noise + 0.4 * damped) + coupling * coupling_noise
-        return chi2 + leak * (1 - damped), 2 * float(np.log(lower.diagonal()).sum()) + rest, error
+        at_probes = (leak.dot(probes) * probes).sum(axis=0)
+        errors = at_probes * (leak_noise + 0.4 * damped) + (error + coupling * coupling_noise)
+        log_det = 2 * float(np.log(lower.diagonal()).sum()) + rest
+        return inside.T.dot(inside) + leak * (1 - damped), log_det, errors
 
 
 def levels(problem: Problem, tables: Arrays) -> list[Level]:

@@ -130,7 +130,9 @@ class _Level:
         self._cell = np.argmax(self._cardinal, axis=1)  # each row's nearest node
         self._count = np.maximum(np.bincount(self._cell, minlength=self.size), 1)
 
-    def solve(self, v: Array, weights: Array, used: slice, amplitudes: Array, hope: float) -> Estimate | None:
+    def solve(
+        self, columns: Array, probes: Array, weights: Array, used: slice, amplitudes: Array, hope: float
+    ) -> Estimate | None:
         m, a = self.size, self._estimator @ amplitudes
         unresolved = (amplitudes - self._cardinal @ a) ** 2 * self._precision
         if (error := 2 * (total := float(unresolved.sum())) + 0.25 * math.sqrt(total)) > hope:
@@ -142,29 +144,38 @@ class _Level:
             return None
 
         # The residual outside the nodes, times the envelope, pulls on the function at them.
-        pull = (amplitudes * (self._rest @ v)) @ self._cardinal
-        inner, outer = kernel @ pull, a @ cross
-        solved = dtrtrs(lower, np.vstack([self._design @ v - a * (inner + outer), edge * a]).T, 1)[0]
-        inside, rest, squares = solved[:, 0], self._root @ v, a * a
-        chi2 = inside @ inside + rest @ rest - pull @ (inner + 2 * outer) - squares @ form
+        c = columns.shape[1]
+        pull = self._cardinal.T @ (amplitudes[:, None] * (self._rest @ columns))
+        # The tables hold the good fit's terms, and v[0] is 1.
+        inner, outer = kernel @ pull, np.outer(a @ cross, columns[0])
+        sides = np.hstack([self._design @ columns - a[:, None] * (inner + outer), (edge * a).T])
+        solved = dtrtrs(lower, sides, 1)[0]
+        inside, rest, squares = solved[:, :c], self._root @ columns, a * a
+        form_ = inside.T @ inside + rest.T @ rest - pull.T @ (inner + 2 * outer)
+        form_ -= (squares @ form) * np.outer(columns[0], columns[0])
         log_det = 2 * np.log(lower.diagonal()).sum() - self._log_det + squares @ trace
 
         # The second-order terms. Their factors were set against dense solves, with room to spare.
-        pressure = dtrtrs(lower, inside, 1, 1)[0]
-        x = a * pressure
-        function = kernel @ x + inner + outer
-        leak, moved, missed = edge @ x, self._root @ (v - self._good_fit), squares * rough
-        moved2, missed2 = moved @ moved, missed @ missed
+        pressure = dtrtrs(lower, inside @ probes, 1, 1)[0]
+        x = a[:, None] * pressure
+        function = kernel @ x + (inner + outer) @ probes
+        leak, missed = edge @ x, squares * rough
+        moved = rest @ probes - (self._root @ self._good_fit)[:, None]
+        moved2, missed2 = (moved * moved).sum(axis=0), missed @ missed
         spread = np.bincount(self._cell, (amplitudes - a[self._cell]) ** 2, m) / self._count
-        coupling = 1.5 * leak @ leak + 0.3 * np.vdot(solved[:, 1:], solved[:, 1:]) + 0.5 * rough.max()
+        coupling = (
+            1.5 * (leak * leak).sum(axis=0) + 0.3 * np.vdot(solved[:, c:], solved[:, c:]) + 0.5 * rough.max()
+        )
         # The fitted function times the envelope, row by row, against the product at the nodes.
-        slip = self._estimator @ (amplitudes * (self._cardinal @ function)) - a * function
-        error += 4 * abs(pressure @ slip)
-        error += 3 * unresolved @ (function * function)[self._cell]  # the envelope varies between nodes,
-        error += 12 * math.sqrt(spread @ (missed * rough))  # and reweights what is rough there
-        error += missed2 + squares.max() * coupling  # the kernel has structure between nodes
-        error += 0.3 * (math.sqrt(moved2 * missed2) + moved2 * missed.max())  # the tables assume a good fit
-        return float(chi2), float(log_det), float(error)
+        slip = self._estimator @ (amplitudes[:, None] * (self._cardinal @ function)) - a[:, None] * function
+        errors = error + 4 * abs((pressure * slip).sum(axis=0))
+        errors += (
+            3 * np.bincount(self._cell, unresolved, m) @ function**2
+        )  # the envelope varies between nodes,
+        errors += 12 * math.sqrt(spread @ (missed * rough))  # and reweights what is rough there
+        errors += missed2 + squares.max() * coupling  # the kernel has structure between nodes
+        errors += 0.3 * (np.sqrt(moved2 * missed2) + moved2 * missed.max())  # the tables assume a good fit
+        return (form_ + form_.T) / 2, float(log_det), errors
 
 
 def levels(problem: Problem, tables: Arrays) -> list[Level]:
