@@ -79,3 +79,22 @@ def test_refusals(options, message, tmp_path, capsys):
     assert main(["simulate", str(tmp_path / "mock"), *options]) == 1
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_offsets_and_own_shapes_are_planted_and_kept(tmp_path):
+    shapes = write(tmp_path / "shapes.csv", "z,bump\n0,0\n0.3,1\n0.6,0\n3,0\n")
+    planted = ["--template", "offset_SDSS=0.2", "--template", "bump=-0.3", "--template-file", str(shapes)]
+    assert main(["simulate", str(tmp_path / "mock"), "--n", "250", *planted]) == 0
+    mock = sniagp.load_sample(
+        "custom", data_file=tmp_path / "mock.txt", covmat_file=tmp_path / "mock_cov.npy", covmat_kind="total"
+    )
+    likelihood = sniagp.SupernovaLikelihood(
+        mock,
+        kernel="none",
+        templates="survey_offsets bump",
+        marginalise_templates=True,
+        template_widths="survey_offsets:1 bump:1",
+    )
+    found = sniagp.Systematics(likelihood, [(FIDUCIAL, {"m": -19.253})]).parameters
+    for name, truth in {"offset_1": 0.2, "offset_2": 0, "bump": -0.3}.items():
+        assert abs(found[name].mean - truth) < 3 * found[name].error < 0.17

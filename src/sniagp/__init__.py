@@ -13,6 +13,7 @@ _EXPORTS = {
     "flrw": "cosmology.distances",
     "Reconstruction": "cosmology.reconstruction",
     "SupernovaLikelihood": "likelihoods.supernovae",
+    "Systematics": "analysis.conditioning",
     "fit_evolution": "analysis.evolution",
     "simulate": "analysis.mocks",
     "survey": "analysis.mocks",

@@ -18,6 +18,12 @@ def blocks(n: int, size: int = 128) -> Iterator[slice]:
     return (slice(start, min(start + size, n)) for start in range(0, n, size))
 
 
+def resample(weights: Array, count: int, order: Array) -> Array:
+    """`count` indices that stand for these weights with equal ones, spread evenly along `order`."""
+    shares = np.cumsum(weights[order]) / weights.sum()
+    return order[np.searchsorted(shares, (np.arange(count) + 0.5) / count)]
+
+
 class NotPositiveDefinite(InputError):
     """A Cholesky factorisation failed at `row`, counted from 0."""
 

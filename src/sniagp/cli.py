@@ -32,7 +32,9 @@ def _add_simulate(parser: argparse.ArgumentParser) -> None:
     truth.add_argument("--m", type=float, help="default: -19.253, or 0 for distance moduli")
     gp = parser.add_argument_group("planted Gaussian process")
     gp.add_argument("--kernel", help="matern (the default if --sigma is given) or rbf")
-    gp.add_argument("--separation", default="redshift", help="redshift, published, sky or a column")
+    gp.add_argument(
+        "--separation", default="redshift", help="redshift, log_redshift, published, sky or a column"
+    )
     gp.add_argument("--envelope", default="none", help="gaussian or plateau")
     for name in ("sigma", "d", "nu", "z-w"):
         gp.add_argument(f"--{name}", type=float)
@@ -43,8 +45,9 @@ def _add_simulate(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=MAG",
-        help="such as mass_step=0.05 or dipole_x=0.02",
+        help="an amplitude, such as age_drift=0.1, dipole_x=0.02, offset_DES=0.02, or a column's name",
     )
+    templates.add_argument("--template-file", metavar="FILE", help="a table of your own shapes")
     templates.add_argument("--z-step", type=float, default=0.1, help="default: %(default)s")
 
 

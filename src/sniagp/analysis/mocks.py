@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from sniagp.arrays import Arrays
 from sniagp.cosmology.distances import Distances
 from sniagp.data.sample import Sample
 from sniagp.data.text import refuse_oversized
 from sniagp.errors import InputError
 from sniagp.likelihoods.supernovae import SupernovaLikelihood
 
-_COLUMNS = ("IDSURVEY", "RA", "DEC", "c", "x1", "HOST_LOGMASS")
+_COLUMNS = ("IDSURVEY", "RA", "DEC", "c", "x1", "HOST_LOGMASS")  # that a saved mock always keeps
 
 
 def survey(n: int, seed: int = 0) -> Sample:
@@ -52,10 +53,16 @@ def simulate(
 
     There is no GP unless a kernel is named. `m` defaults to -19.253, or to 0 for distance moduli.
     """
-    likelihood = SupernovaLikelihood(
-        sample, **{"kernel": "none", **model}, marginalise_m=False, solver="dense"
+    sampled = dict.fromkeys(("marginalise_m", "marginalise_gp", "marginalise_templates"), False)
+    likelihood = SupernovaLikelihood(sample, **{"kernel": "none", **model, **sampled, "solver": "dense"})
+    terms = likelihood.model.templates
+    aliases = {term.alias: term.parameter.name for term in terms}
+    given = {aliases.get(name.lower(), name.lower()): value for name, value in parameters.items()}
+    # Of a template's several amplitudes, those that are not given are 0.
+    planted = {term.template for term in terms if term.parameter.name in given}
+    values = (
+        {"m": sample.m_fiducial} | {t.parameter.name: 0.0 for t in terms if t.template in planted} | given
     )
-    values = {"m": sample.m_fiducial, **parameters}
     likelihood.check_names(values)
     if unused := [name for name in values if name not in likelihood.parameters]:
         raise InputError(
@@ -68,8 +75,8 @@ def simulate(
     return replace(sample, magnitude=expected + noise, title="Mock", notes=())
 
 
-def save(sample: Sample, table: Path, matrix: Path, comment: str) -> None:
-    """Writes a table and its total covariance, as `dataset = custom` reads them."""
+def save(sample: Sample, table: Path, matrix: Path, comment: str, extra: Arrays) -> None:
+    """Writes a table and its total covariance, as `dataset = custom` reads them, with `extra` columns."""
     columns = {
         "zHD": sample.z,
         "zHEL": sample.z_hel,
@@ -77,6 +84,7 @@ def save(sample: Sample, table: Path, matrix: Path, comment: str) -> None:
     }
     columns["error"] = np.sqrt(sample.covariance.diagonal())
     columns |= {name: sample.lookup([name], name) for name in _COLUMNS if name.lower() in sample.columns}
+    columns |= {name: x for name, x in extra.items() if name.lower() not in map(str.lower, columns)}
     if not sample.flow.all():
         columns |= {"IS_CALIBRATOR": 1.0 * ~sample.flow, "CEPH_DIST": sample.cepheid_mu}
     rows = np.nan_to_num(np.column_stack(list(columns.values())), nan=-999)

@@ -4,18 +4,28 @@ from argparse import Namespace
 from pathlib import Path
 
 from sniagp.analysis import mocks
+from sniagp.arrays import Arrays
 from sniagp.cosmology.distances import flrw
 from sniagp.data.selection import load_sample
 from sniagp.errors import InputError
+from sniagp.model.model import Model
+from sniagp.model.separations import SEPARATIONS
+from sniagp.model.templates import TEMPLATES, template_of
 
 
 def _template_amplitudes(settings: list[str]) -> dict[str, float]:
     try:
-        amplitudes = {name.strip(): float(value) for name, value in (item.split("=") for item in settings)}
+        return {name.strip().lower(): float(x) for name, x in (item.split("=") for item in settings)}
     except ValueError:
         raise InputError("Write each --template as NAME=MAG, such as mass_step=0.05.") from None
-    has_dipole = any(name.startswith("dipole") for name in amplitudes)
-    return dict.fromkeys(("dipole_x", "dipole_y", "dipole_z") if has_dipole else (), 0.0) | amplitudes
+
+
+def _own_columns(model: Model) -> Arrays:
+    """What a fit of the mock needs beyond the usual columns: the user's shapes, and a GP's coordinate."""
+    columns = {term.template: term.shape for term in model.templates if term.template not in TEMPLATES}
+    if model.process and model.process.separation.name not in SEPARATIONS:
+        columns[model.process.separation.name] = model.process.separation.points[:, 0]
+    return columns
 
 
 def run(options: Namespace) -> None:
@@ -34,7 +44,8 @@ def run(options: Namespace) -> None:
         "kernel": options.kernel or ("none" if options.sigma is None else "matern"),
         "separation": options.separation,
         "envelope": options.envelope,
-        "templates": ["dipole" if name.startswith("dipole") else name for name in amplitudes],
+        "templates": list(dict.fromkeys(map(template_of, amplitudes))),
+        "template_file": options.template_file,
         "z_step": options.z_step,
     }
     calibration = "cepheids" if options.cepheids else "none"
@@ -46,7 +57,7 @@ def run(options: Namespace) -> None:
 
     table.parent.mkdir(parents=True, exist_ok=True)
     truth = f"seed {options.seed}, cosmology {cosmology}, model {model}, parameters {parameters}"
-    mocks.save(mock, table, matrix, f"Mock of {sample.title}: {truth}")
+    mocks.save(mock, table, matrix, f"Mock of {sample.title}: {truth}", _own_columns(Model(sample, **model)))
     settings = {"dataset": "custom", "data_file": table, "covmat_file": matrix, "covmat_kind": "total"}
     lines = [f"{name} = {value}" for name, value in (settings | {"calibration": calibration}).items()]
     ini.write_text("\n".join(["[supernovae]", *lines, ""]).replace("%", "%%"), encoding="utf-8")

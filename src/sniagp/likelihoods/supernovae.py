@@ -1,6 +1,7 @@
 """The supernova likelihood: ln L = -(r' T^-1 r + ln det T) / 2, with T the covariance plus a GP."""
 
 from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,12 @@ from sniagp.options import refuse_unknown
 from sniagp.solvers.auto import AutoSolver
 from sniagp.solvers.dense import DenseSolver
 from sniagp.solvers.exact import ExactSolver
+from sniagp.solvers.marginal import MarginalSolver
 from sniagp.solvers.noise import Noise
 from sniagp.solvers.problem import Problem, Solver
+
+_SMOOTH = 4e-6  # the chi-square that the polynomials may miss of distances that count as smooth
+_POOR_FIT = 0.005  # share of a poor fit's excess chi-square that rough distances may add to its error
 
 
 class Result(NamedTuple):
@@ -52,7 +57,7 @@ class SupernovaLikelihood:
             self.design.misfits,
             model.process,
         )
-        self.solver = self._solver(progress)
+        self.solver = self._solver(progress) if not model.marginalise_gp else self._marginal(progress)
         # One set of values may serve several models, so the parameters of any kernel or envelope are known.
         owners: list[Any] = [*KERNELS.values(), *ENVELOPES.values()]
         spare = (SIGMA, LENGTH, *(parameter for owner in owners for parameter in owner.parameters))
@@ -63,7 +68,22 @@ class SupernovaLikelihood:
     def _solver(self, progress: Callable[[str], None]) -> Solver:
         if self.model.options.solver == "dense":
             return DenseSolver(self.problem)
-        return AutoSolver(self.problem, self.design.good_fit(self.problem.plain["root"]), progress)
+        return AutoSolver(self.problem, self.good_fit, progress)
+
+    def _marginal(self, progress: Callable[[str], None]) -> MarginalSolver:
+        def solver() -> Solver:
+            made = self._solver(progress)
+            progress("Integrating over the GP's parameters, once for this sample and these priors ...")
+            return made
+
+        options = self.model.options
+        method = f"{options.solver} {options.kernel} {options.envelope}"
+        return MarginalSolver(self.problem, self.model.gp, self.good_fit, solver, method)
+
+    @cached_property
+    def good_fit(self) -> Array:
+        """The design's vector at the best flat Lambda-CDM with no GP."""
+        return self.design.good_fit(self.problem.plain["root"])
 
     def __call__(self, distances: Distances, **parameters: float) -> Result:
         """ln L and its two parts. The model's parameters are listed in `self.parameters`."""
@@ -82,9 +102,20 @@ class SupernovaLikelihood:
         gp, prior = self._gp(values), self._calibration_chi2(values)
         if (ratio := theory.log_ratio(z, d_a, unphysical)) is None:
             return Result(unphysical_chi2(theory.badness(d_a, unphysical)), 0.0)
-        coefficients, smooth = theory.coefficients(ratio)
+        coefficients, missed = theory.coefficients(ratio)
         v = design.vector(coefficients, values)
-        chi2, log_det = self.solver.solve(v if smooth else None, lambda: design.residual(ratio, values), gp)
+        if not isinstance(solver := self.solver, MarginalSolver):
+            chi2, log_det = solver.solve(
+                v if missed < _SMOOTH else None, lambda: design.residual(ratio, values), gp
+            )
+        else:
+            chi2, log_det = solver.mixture.solve(v)
+            # The rest of the residual moves chi2 by at most 2 sqrt(missed chi2), which a poor fit can bear.
+            if (
+                missed > _SMOOTH
+                and 4 * missed * chi2 > (_POOR_FIT * max(chi2 - 2 * len(self.sample), 0)) ** 2
+            ):
+                chi2, log_det = solver.solve_rough(v, design.residual(ratio, values))
         return Result(chi2 + prior, log_det + calibration.log_det)
 
     def _gp(self, values: Values) -> Values | None:
@@ -121,6 +152,12 @@ class SupernovaLikelihood:
         self._calibration_chi2(values)  # refuses an m of the wrong kind
         ratio = self.design.theory.log_ratio(z, d_a, unphysical)
         return np.full(len(self.sample), np.nan) if ratio is None else self.design.residual(ratio, values)
+
+    def vector(self, z: Array, d_a: Array, values: Values, unphysical: Array | None = None) -> Array:
+        """The design's vector v, for distances that are physical."""
+        ratio = self.design.theory.log_ratio(z, d_a, unphysical)
+        assert ratio is not None
+        return self.design.vector(self.design.theory.coefficients(ratio)[0], values)
 
     def predict(self, z: Array, d_a: Array, values: Values, unphysical: Array | None = None) -> Array:
         """The magnitudes expected without the GP. Marginalised amplitudes take their best values."""

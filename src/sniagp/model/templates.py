@@ -25,6 +25,7 @@ class Shape(NamedTuple):
 class Template:
     shapes: Callable[[Sample, ModelOptions], list[Shape]]
     width: float  # mag: of each amplitude's default Gaussian prior
+    prefix: str = ""  # of its amplitudes' names, if it has several
     on_calibrators: bool = False  # whatever affect_calibrators says
 
 
@@ -87,7 +88,13 @@ TEMPLATES = {
     "age_drift": Template(_age_drift, 0.1),
     "redshift_offset": Template(_redshift_offset, 0.022),
     "calibrator_offset": Template(_calibrator_offset, 0.03, on_calibrators=True),
-    "survey_offsets": Template(_survey_offsets, 0.01),
+    "survey_offsets": Template(_survey_offsets, 0.01, prefix="offset_"),
     "mass_step": Template(_mass_step, 0.02),
-    "dipole": Template(_dipole, 0.02),
+    "dipole": Template(_dipole, 0.02, prefix="dipole_"),
 }
+
+
+def template_of(amplitude: str) -> str:
+    """The template that has an amplitude of this name."""
+    owners = (name for name, own in TEMPLATES.items() if own.prefix and amplitude.startswith(own.prefix))
+    return next(owners, amplitude)

@@ -12,7 +12,6 @@ from sniagp.errors import InputError
 
 _TERMS = 18  # polynomials in ln(1 + z)
 _CHECKS = 12  # random projections that measure what the polynomials miss
-_SMOOTH = 2e-3  # the largest miss, in units of the errors and summed in quadrature over the sample
 
 
 class Theory:
@@ -60,11 +59,11 @@ class Theory:
         d_a = d_a[self.used]
         return float(np.mean(~(d_a > 0)) + 1e-3 * np.nan_to_num(np.arctan(np.abs(d_a) / 1e3)).mean())
 
-    def coefficients(self, ratio: Array) -> tuple[Array, bool]:
-        """Of the polynomials, and whether the distances are smooth enough for them to be all that counts."""
+    def coefficients(self, ratio: Array) -> tuple[Array, float]:
+        """Of the polynomials, and the chi-square of what they miss."""
         fit = self._matrix.dot(ratio)
         missed = fit[-_CHECKS:]
-        return fit[:-_CHECKS], missed.dot(missed) < _SMOOTH**2
+        return fit[:-_CHECKS], missed.dot(missed)
 
     def project(self, ratio: Array) -> Array:
         """The coefficients, from (rows in the Hubble flow, ...) values of ln(D_A / z) at `self.z`."""

@@ -1,0 +1,234 @@
+"""What the data say of the systematics, given points of a posterior: amplitudes, the GP, the residuals."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.blas import dtrmv
+from scipy.special import logsumexp, ndtr
+
+from sniagp.arrays import Array, Arrays, resample
+from sniagp.cosmology.distances import Distances
+from sniagp.errors import InputError
+from sniagp.likelihoods.supernovae import SupernovaLikelihood
+from sniagp.model.parameters import Values
+from sniagp.regression import binned, log_bins
+from sniagp.solvers.marginal import MarginalSolver
+from sniagp.solvers.noise import Noise
+
+_SOLVES = 32  # exact solves of a sample like Pantheon+. A larger one gets fewer, down to 4.
+_CURVE_POINTS = 300
+
+
+class Point(NamedTuple):
+    """The arguments of a likelihood's `evaluate`."""
+
+    z: Array
+    d_a: Array
+    values: Values
+    unphysical: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The posterior of a number, or of each number in an array, as a weighted sum of Gaussians."""
+
+    centres: Array  # (components, ...)
+    widths: Array  # the same
+    weights: Array  # (components,), which sum to 1
+
+    @property
+    def mean(self) -> Array:
+        return self.weights @ self.centres
+
+    @property
+    def error(self) -> Array:
+        return np.sqrt(self.weights @ ((self.centres - self.mean) ** 2 + self.widths**2))
+
+    def quantile(self, share: float) -> Array:
+        """The value below which this share of the posterior lies, by bisection."""
+        low, high = (self.centres - 8 * self.widths).min(axis=0), (self.centres + 8 * self.widths).max(axis=0)
+        for _ in range(30):
+            middle = (low + high) / 2
+            below = self.weights @ ndtr((middle - self.centres) / np.maximum(self.widths, 1e-100)) < share
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return np.asarray(low + high) / 2
+
+
+class Bins(NamedTuple):
+    z: Array  # (bins,)
+    values: Array  # (bins, ...), mag
+    errors: Array  # (bins,), mag
+
+
+def bin_by_redshift(likelihood: SupernovaLikelihood, columns: Array, count: int = 24) -> Bins:
+    """Fits (N, ...) magnitudes in bins even in ln z, with the release's covariance. Calibrators stay out."""
+    sample = likelihood.sample
+    labels = np.full(len(sample), -1)  # the calibrators share one bin, which is fitted and then dropped
+    labels[sample.flow] = log_bins(sample.z[sample.flow], count)
+    fitted = binned(likelihood.problem.noise.factor, sample.z, columns, labels)
+    return Bins(*(x[int(labels.min() < 0) :] for x in fitted))
+
+
+def _couple(log_likes: Array) -> Array:
+    """The joint posterior of points and GP draws, each of which is a fair sample of its own posterior.
+
+    It is the (draws, points) likelihood times a factor for each row and column: Sinkhorn's iteration.
+    """
+    for _ in range(100):
+        log_likes = log_likes - logsumexp(log_likes, axis=0)
+        log_likes = log_likes - logsumexp(log_likes, axis=1, keepdims=True)
+    return np.asarray(np.exp(log_likes) / len(log_likes))
+
+
+class Systematics:
+    """The posterior of what a likelihood leaves unsaid, averaged over equally weighted points of a chain.
+
+    A point is `Distances`, a pair of those and the sampled parameters' values, or a `Point`.
+    """
+
+    def __init__(
+        self,
+        likelihood: SupernovaLikelihood,
+        points: Sequence[Point | Distances | tuple[Distances, Values]],
+        solves: int = _SOLVES,
+    ) -> None:
+        self.likelihood, self.points = likelihood, [self._point(point) for point in points]
+        self._solves = int(np.clip(solves * (2000 / len(likelihood.sample)) ** 3, min(solves, 4), solves))
+        if not self.points:
+            raise InputError("Give at least one point of the posterior.")
+        for point in self.points:
+            likelihood.check_names(point.values)
+        residuals = np.column_stack([likelihood.residual(*point) for point in self.points])
+        if np.isnan(residuals).any():
+            raise InputError("One of the points has no real, positive distances over the sample.")
+        # The residuals span few directions, and so cost little to whiten.
+        mixing = np.random.default_rng(0).standard_normal((len(self.points), len(likelihood.good_fit) + 16))
+        self._span = np.linalg.qr(residuals @ mixing)[0]
+        self._coordinates = self._span.T @ residuals
+
+    @staticmethod
+    def _point(point: Point | Distances | tuple[Distances, Values]) -> Point:
+        if isinstance(point, Point) or (len(point) == 4 and not isinstance(point, Distances)):
+            return Point(*point)
+        distances, values = (point, {}) if isinstance(point, Distances) else point
+        return Point(distances.z, distances.d_a, values, distances.unphysical)
+
+    @cached_property
+    def _node_weights(self) -> Array:
+        """The (points, nodes) posterior of a marginalised GP."""
+        assert isinstance(self.likelihood.solver, MarginalSolver)
+        return self.likelihood.solver.weights(np.array([self.likelihood.vector(*p) for p in self.points]))
+
+    @cached_property
+    def gp_draws(self) -> list[Values]:
+        """Equally weighted values of the GP's parameters, by increasing sigma. Empty with no GP."""
+        solver = self.likelihood.solver
+        if self.likelihood.model.process is None:
+            return []
+        if isinstance(solver, MarginalSolver):
+            order = np.argsort(solver.nodes["sigma"])
+            return [solver.node(i) for i in resample(self._node_weights.sum(axis=0), self._solves, order)]
+        order = np.argsort([point.values["sigma"] for point in self.points])
+        return [self.points[i].values for i in resample(np.ones(len(order)), self._solves, order)]
+
+    def _noises(self) -> Iterator[Noise]:
+        return map(self.likelihood.noise, self.gp_draws or [{}])
+
+    def _log_likes(self, noise: Noise) -> Array:
+        return -0.5 * np.sum((noise.whiten(self._span) @ self._coordinates) ** 2, axis=0)
+
+    @cached_property
+    def _linear(self) -> tuple[Array, Array, Array, Array]:
+        """Over GP draws: the joint weights with the points, the amplitudes' means (draws, k, points) and
+        covariances, and T^-1 applied to the residuals' span.
+        """
+        parts = [(self._log_likes(x), *x.amplitudes(self._span), x.solve(self._span)) for x in self._noises()]
+        log_likes, means, covariances, weighted = map(np.array, zip(*parts))
+        prior_means = np.array([term.mean for term in self.likelihood.integrated])
+        return _couple(log_likes), prior_means[:, None] + means @ self._coordinates, covariances, weighted
+
+    @cached_property
+    def parameters(self) -> dict[str, Estimate]:
+        """Each marginalised parameter's posterior, by name: the GP's, m, and every amplitude."""
+        found = {}
+        if isinstance(solver := self.likelihood.solver, MarginalSolver):
+            weights = self._node_weights.mean(axis=0)
+            found = {name: Estimate(x, 0 * x, weights) for name, x in solver.nodes.items()}
+        for index, term in enumerate(self.likelihood.integrated):
+            weights, means, covariances, _ = self._linear
+            widths = np.repeat(np.sqrt(covariances[:, index, index]), len(self.points))
+            found[term.parameter.name] = Estimate(means[:, index].ravel(), widths, weights.ravel())
+        return {parameter.name: found[parameter.name] for parameter in self.likelihood.marginalised}
+
+    def draws(self, each: int = 1, seed: int = 0) -> Arrays:
+        """(points, each) random values of every marginalised parameter, given that point, for contours.
+
+        The GP's parameters and the amplitudes are drawn apart, so their mutual correlation is not kept.
+        """
+        rng, found = np.random.default_rng(seed), {}
+
+        def choose(weights: Array) -> Array:
+            return np.array([rng.choice(len(row), each, p=row / row.sum()) for row in weights])
+
+        if isinstance(solver := self.likelihood.solver, MarginalSolver):
+            chosen = choose(self._node_weights)
+            found = {name: x[chosen] for name, x in solver.nodes.items()}
+        if terms := self.likelihood.integrated:
+            weights, means, covariances, _ = self._linear
+            chosen = choose(weights.T)
+            variances, axes = np.linalg.eigh(covariances)
+            roots = axes * np.sqrt(np.maximum(variances, 0))[:, None]
+            scatter = roots[chosen] @ rng.standard_normal((*chosen.shape, len(terms), 1))
+            values = means[chosen, :, np.arange(len(chosen))[:, None]] + scatter[..., 0]
+            found |= {term.parameter.name: values[..., index] for index, term in enumerate(terms)}
+        return found
+
+    @cached_property
+    def unexplained(self) -> Array:
+        """The (N,) residuals that are left once the GP and the marginalised terms take their mean share."""
+        weights, _, _, weighted = self._linear
+        return self.likelihood.sample.covariance @ np.einsum(
+            "jnk,kj->n", weighted, self._coordinates @ weights.T
+        )
+
+    def missing_function(self, at: Array | None = None) -> tuple[Array, Estimate]:
+        """The GP, in mag and positive for fainter, less its mean over the sample, which m absorbs.
+
+        `at` holds redshifts for a separation in redshift, (n, 3) unit vectors for the sky, and otherwise the
+        column's values. By default it spans the sample. An envelope applies only to redshifts.
+        """
+        likelihood, process = self.likelihood, self.likelihood.model.process
+        if process is None:
+            raise InputError("With kernel = none there is no missing function.")
+        separation, covariance = process.separation, likelihood.sample.covariance
+        if at is None and separation.of_redshift:
+            z = process.z[(process.z > 0) & (process.affected > 0)]
+            at = np.geomspace(z.min(), z.max(), _CURVE_POINTS)
+        elif at is None and separation.points.shape[1] == 1:
+            at = np.linspace(np.nanmin(separation.points), np.nanmax(separation.points), _CURVE_POINTS)
+        at = separation.points[~process.missing] if at is None else np.asarray(at, dtype=float)
+        places = (separation.of_redshift(at) if separation.of_redshift else at).reshape(len(at), -1)
+        s = np.nan_to_num(separation.between(separation.points, places), nan=1e30)
+        averaging = likelihood.problem.noise.factor.solve(process.affected) * process.affected
+        averaging /= averaging.sum()
+
+        log_likes, curves, variances = [], [], []
+        for gp, noise in zip(self.gp_draws, self._noises()):
+            deviation = process.deviation(gp, at) if separation.of_redshift else gp["sigma"]
+            cross = process.fast_correlation(gp)(s) * process.amplitudes(gp)[:, None] * deviation
+            lower = noise.factor.lower  # of C + K, which gives K times a vector without making K again
+            with_mean = (
+                dtrmv(lower, dtrmv(lower, averaging, lower=1, trans=1), lower=1) - covariance @ averaging
+            )
+            whitened = noise.whiten(cross - with_mean[:, None])
+            prior = deviation**2 - 2 * averaging @ cross + averaging @ with_mean
+            log_likes.append(self._log_likes(noise))
+            curves.append(whitened.T @ noise.whiten(self._span) @ self._coordinates)
+            variances.append(np.maximum(prior - np.sum(whitened**2, axis=0), 0.0))
+        weights = _couple(np.array(log_likes))[:, None] * len(curves)
+        means = np.sum(weights * curves, axis=2)
+        spread = np.sum(weights * (curves - means[..., None]) ** 2, axis=2)
+        return at, Estimate(means, np.sqrt(variances + spread), np.full(len(means), 1 / len(means)))

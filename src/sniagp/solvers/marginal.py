@@ -1,0 +1,150 @@
+"""The likelihood integrated over the GP's parameters: a weighted sum over nodes that set-up places.
+
+At a node, chi-square is a small quadratic form in v. So a call is one product and a log-sum-exp.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from sniagp.arrays import Array, Arrays, resample
+from sniagp.cache import cached, digest
+from sniagp.errors import InputError
+from sniagp.model.parameters import Parameter, Prior, Values
+from sniagp.progress import bar
+from sniagp.solvers.exact import ExactSolver
+from sniagp.solvers.mixture import Mixture
+from sniagp.solvers.noise import Noise
+from sniagp.solvers.problem import Problem, Solution, Solver
+from sniagp.solvers.quadrature import Quadrature, first_axis
+
+# The promise: ln L is within 0.05, plus 2% of its drop from the best fit.
+_TOLERANCE, _TOLERANCE_SLOPE = 0.05, 0.02
+_SOLVER_SHARE = 0.3  # of that, for the error of each node's solve
+_QUADRATURE_SHARE = 0.25  # and for the root mean square, over the probes, of the sum's estimated error
+_PROBES, _SOLVER_PROBES = 128, 8
+_WORST_MISFIT = 300.0  # of a probe, in units of the error on the sample's mean magnitude
+_BATCHES = (1, 128, 256, 512)  # nodes in each, by the number of free parameters
+_MOST_NODES = 16_384
+_NEGLIGIBLE = 1e-3  # share of the sum, at any probe, that all the nodes left out may hold
+_ROUGH_NODES, _ROUGH_BYTES = 16, 4e8  # that are factorised if the distances are not smooth
+
+
+def _probes(problem: Problem, good_fit: Array) -> Array:
+    """(k, few) vectors at which the integral is watched: the good fit, and poorer fits in any order."""
+    rng, misfits = np.random.default_rng(0), problem.misfits
+    sizes = np.linalg.norm(problem.design @ misfits / np.sqrt(problem.covariance.diagonal())[:, None], axis=0)
+    steps = rng.standard_normal((_PROBES, len(sizes))) * rng.random((_PROBES, len(sizes))) ** 2
+    steps /= np.linalg.norm(steps, axis=1, keepdims=True)
+    # The first few, at which the solver's error is watched too, span the whole range.
+    distances = np.append(np.linspace(0, 1, _SOLVER_PROBES), rng.random(_PROBES - _SOLVER_PROBES))
+    return np.asarray(good_fit + (_WORST_MISFIT**distances - 1)[:, None] * steps / (sizes + 1e-9) @ misfits.T)
+
+
+def _tolerance(log_likes: Array) -> Array:
+    return _TOLERANCE + _TOLERANCE_SLOPE * (log_likes.max() - log_likes)
+
+
+def _allowed(log_sums: Array, log_weight: float, totals: Array) -> Array:
+    """The error that a node's chi2 + log_det may have at the probes, given the integrals so far.
+
+    A node that is a factor f below the mean of the terms gets sqrt(f) times more, while that keeps it small.
+    """
+    log_terms = log_weight - totals / 2
+    usual = 2 * _SOLVER_SHARE * _tolerance(np.maximum(log_sums, log_terms))
+    below = np.maximum(log_sums - log_terms, 0.0)
+    return np.minimum(usual * np.exp(np.minimum(below, 100) / 2), usual + below / 2)
+
+
+def _integrate(problem: Problem, solver: Solver, priors: dict[str, Prior], good_fit: Array) -> Arrays:
+    """Adds nodes until the integral has converged at the probes."""
+    probes = _probes(problem, good_fit)
+    watched = probes[:_SOLVER_PROBES]
+    free = [index for index, prior in enumerate(priors.values()) if prior.kind != "fixed"]
+    if not free:
+        gp = {name: prior.a for name, prior in priors.items()}
+        matrix, log_det = solver.form(gp, watched, partial(_allowed, np.full(len(watched), -np.inf), 0.0))
+        return vars(Mixture.of(matrix[None], np.array([log_det]))) | {"nodes": np.array([[*gp.values()]])}
+
+    axes = [first_axis(prior) for prior in priors.values() if prior.kind != "fixed"]
+    quadrature = Quadrature(axes, _BATCHES[min(len(free), len(_BATCHES) - 1)])
+    nodes: list[Array] = []
+    matrices, log_dets, log_likes = [], [], []
+    log_sums = np.full(len(watched), -np.inf)  # over the nodes so far, with weights whose mean is 1
+    with bar("Integrating the GP", "nodes") as progress:
+        while True:
+            shares = np.zeros((len(batch := quadrature.extend()), len(priors)))
+            shares[:, free] = batch
+            values = np.column_stack([prior.quantile(u) for prior, u in zip(priors.values(), shares.T)])
+            log_weights = quadrature.log_weights
+            for node, log_weight in zip(values, log_weights[len(nodes) :] + np.log(len(log_weights))):
+                allowed = partial(_allowed, log_sums - np.log(len(nodes) or 1), log_weight)
+                matrix, log_det = solver.form(dict(zip(priors, node.tolist())), watched, allowed)
+                nodes.append(node)
+                matrices.append(matrix)
+                log_dets.append(log_det)
+                log_likes.append(-0.5 * (np.sum(probes @ matrix * probes, axis=1) + log_det))
+                log_sums = np.logaddexp(log_sums, log_weight + log_likes[-1][: len(watched)])
+                progress.update()
+            integrands = np.array(log_likes)
+            log_terms = integrands + log_weights[:, None]
+            needs = (quadrature.errors(integrands) / _tolerance(logsumexp(log_terms, axis=0))) ** 2
+            # One batch can miss a narrow peak altogether, and so cannot show that it has converged.
+            if len(nodes) > len(batch) and needs.mean() < _QUADRATURE_SHARE**2:
+                break
+            if len(nodes) >= _MOST_NODES:
+                raise InputError(
+                    f"The integral over the GP has not converged with {len(nodes)} nodes. Narrow its priors, "
+                    "or sample its parameters with marginalise_gp = F."
+                )
+            quadrature.adapt(integrands, needs + 1e-12)
+
+    importance = softmax(log_terms, axis=0)
+    order = np.argsort(importance.max(axis=1))
+    keep = np.sort(order[np.cumsum(importance[order], axis=0).max(axis=1) > _NEGLIGIBLE])
+    mixture = Mixture.compressed(np.array(matrices)[keep], (log_dets - 2 * log_weights)[keep], good_fit)
+    return vars(mixture) | {"nodes": np.array(nodes)[keep]}
+
+
+class MarginalSolver:
+    def __init__(
+        self,
+        problem: Problem,
+        parameters: Sequence[Parameter],
+        good_fit: Array,
+        solver: Callable[[], Solver],
+        method: str,
+    ) -> None:
+        """`solver` makes what solves the nodes, unless they are cached. `method` names it and the GP."""
+        self._problem, self._good_fit = problem, good_fit
+        priors = {parameter.name: parameter.prior for parameter in parameters if parameter.prior}
+        key = digest([problem.process_key, method, repr(priors)])
+        tables = cached("marginal", key, lambda: _integrate(problem, solver(), priors, good_fit))
+        self.mixture = Mixture(tables["basis"], tables["coefficients"], tables["log_dets"])
+        self.nodes: Arrays = dict(zip(priors, tables["nodes"].T))  # each parameter's value at each
+
+    def node(self, index: int) -> Values:
+        return {name: float(values[index]) for name, values in self.nodes.items()}
+
+    def weights(self, vs: Array) -> Array:
+        """The (n, nodes) posterior of the nodes at each of the (n, few) vectors."""
+        return np.asarray(softmax(self.mixture.node_log_likes(vs), axis=1))
+
+    @cached_property
+    def _typical(self) -> tuple[Array, list[Noise]]:
+        """A few nodes, of equal weight at the good fit, and their exact covariances."""
+        problem = self._problem
+        assert problem.process is not None
+        count = int(np.clip(_ROUGH_BYTES / problem.covariance.nbytes, 1, _ROUGH_NODES))
+        chosen = resample(self.weights(self._good_fit[None])[0], count, np.argsort(self.nodes["sigma"]))
+        return chosen, [ExactSolver(problem, problem.process).noise(self.node(index)) for index in chosen]
+
+    def solve_rough(self, v: Array, residual: Array) -> Solution:
+        """For a residual that design @ v does not hold. Typical nodes say what the rest of it does."""
+        (chosen, noises), (chi2, log_det) = self._typical, self.mixture.solve(v)
+        both = np.column_stack([self._problem.design @ v, residual])
+        changes = np.array([np.diff(np.sum(noise.whiten(both) ** 2, axis=0))[0] for noise in noises])
+        here, there = self.mixture.node_log_likes(np.array([v, self._good_fit]))[:, chosen]
+        return chi2 - 2 * float(logsumexp(here - there - changes / 2) - logsumexp(here - there)), log_det
