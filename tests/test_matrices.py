@@ -33,6 +33,10 @@ FORMS = {
     "semicolons.csv": lambda m: square(m, ";"),
     "release.cov.gz": lambda m: gzip.compress(FORMS["release.cov"](m).encode()),
     "square.txt.xz": lambda m: lzma.compress(square(m).encode()),
+    "no_size.cov": lambda m: square(m.reshape(-1, 1)),
+    "two_sizes.cov": lambda m: f"{len(m)} {len(m)}\n" + square(m),
+    "title.cov": lambda m: "Covariance of 3 May\n" + square(m),
+    "headed_column.cov": lambda m: "cov_mu\n" + square(m.reshape(-1, 1)),
     "array.npy": lambda m: saved(np.save, m),
     "des.npz": lambda m: saved(np.savez, nsn=[len(m)], cov=m[np.triu_indices(len(m))]),
 }
@@ -52,10 +56,44 @@ def test_forms(name, n, seed, tmp_path):
     )
 
 
-def test_decimal_commas(tmp_path):
+@pytest.mark.parametrize(("delimiter", "width"), [(";", 3), ("\t", 3), (" ", 3), (" ", 1)])
+def test_decimal_commas(delimiter, width, tmp_path):
     matrix = random_matrix(3, 0)
-    path = write(tmp_path / "matrix.csv", square(matrix, ";").replace(".", ","))
+    path = write(tmp_path / "matrix.csv", square(matrix.reshape(-1, width), delimiter).replace(".", ","))
     np.testing.assert_array_equal(read_covariance(path, 3, "total"), matrix)
+
+
+def labelled(matrix, labels, delimiter, top, side):
+    rows = [[label] * side + [*map(repr, row)] for label, row in zip(labels, matrix.tolist())]
+    return "\n".join(map(delimiter.join, [[""] * side + labels] * top + rows))
+
+
+@given(
+    n=st.integers(2, 5),
+    label=st.sampled_from(["{}", "sn{}", "0.{}5", "SN 2011a{}"]),
+    delimiter=st.sampled_from(",\t"),
+    sides=st.sampled_from([(1, 1), (0, 1), (1, 0)]),
+)
+def test_labels_from_pandas(n, label, delimiter, sides, tmp_path):
+    matrix, labels = random_matrix(n, n), [label.format(i) for i in range(n)]
+    path = write(tmp_path / "m.csv", labelled(matrix, labels, delimiter, *sides))
+    np.testing.assert_array_equal(read_covariance(path, n, "total", names=labels), matrix)
+    for other in (n - 1, n + 1):
+        with pytest.raises(InputError, match=r"m.csv"):
+            read_covariance(path, other, "total")
+
+
+@pytest.mark.parametrize("sides", [(1, 1), (0, 1), (1, 0)])
+def test_labels_in_another_order_than_the_table(sides, tmp_path):
+    path = write(tmp_path / "m.csv", labelled(random_matrix(3, 0), ["a", "c", "b"], ",", *sides))
+    with pytest.raises(InputError, match="its row 2 is c and the table's is b"):
+        read_covariance(path, 3, "total", names=["A", "b", "c"])
+
+
+@pytest.mark.parametrize("first", [2, 25])
+def test_a_whole_first_variance_is_not_taken_for_the_size(first, tmp_path):
+    path = write(tmp_path / "m", f"{first}\n1\n1\n64\n")
+    np.testing.assert_array_equal(read_covariance(path, 2, "total"), [[first, 1], [1, 64]])
 
 
 @given(name=st.sampled_from(sorted(FORMS)), share=st.floats(0, 0.8))
@@ -76,6 +114,9 @@ def test_a_file_cut_short_is_refused(name, share, tmp_path):
         ("m.txt", "1 2\n2 1\n", "not positive definite.*row 2"),
         ("m.txt", "1 0.5\n0 1\n", "not symmetric in row 1"),
         ("m.txt", "1 0\n0 one\n", "not a matrix of numbers"),
+        ("m.txt", "1 0.3\n0.3 1\n", "correlation matrix"),
+        ("m.txt", "1\n0\n0\n0\n1\n0\n0\n0\n1\n", "3 x 3 matrix"),
+        ("m.txt", "", "stops in row 1"),
         ("m.txt", "900000\n1\n", "25,000"),
         ("m.npz", saved(np.savez, nsn=[900000], cov=[1.0]), "25,000"),
         ("m.npz", saved(np.savez, other=np.eye(2)), "nsn and cov"),
@@ -83,7 +124,7 @@ def test_a_file_cut_short_is_refused(name, share, tmp_path):
         ("m.npy", saved(np.save, np.array([[1, None], [None, 1]])), "cannot be read"),
         ("m.npy", saved(np.save, np.ones(4)), "not a square matrix"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_refusals_name_the_file(name, content, message, tmp_path):
     with pytest.raises(InputError, match=f"{name}.*{message}"):

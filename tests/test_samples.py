@@ -52,12 +52,10 @@ def test_the_error_column_is_not_added_to_a_total_covariance(tmp_path):
     )
 
 
-def test_a_table_cut_or_sorted_by_hand_does_not_fit_the_releases_matrix(tmp_path):
+def test_a_table_cut_by_hand_does_not_fit_the_releases_matrix(tmp_path):
     header, *rows = PLUS.table.read_text().splitlines()
     with pytest.raises(InputError, match="1701 x 1701 matrix but the table has 1600 rows"):
         load_sample(data_file=write(tmp_path / "cut", "\n".join([header, *rows[:1600]])))
-    with pytest.raises(InputError, match="whose order the matrix follows"):
-        load_sample(data_file=write(tmp_path / "sorted", "\n".join([header, *sorted(rows)])))
 
 
 def test_cuts_are_strict(tmp_path):
@@ -73,6 +71,7 @@ def test_cuts_are_strict(tmp_path):
         ({"exclude_names": "2005j, 010026"}, [42.3]),
         ({"exclude_names": ["10026"]}, [40, 40.1, 42.3]),
         ({"exclude_surveys": "5 1"}, [40.1]),
+        ({"exclude_surveys": "csp, SDSS"}, [40.1]),
     ],
 )
 def test_exclusions(options, left, tmp_path):
@@ -88,6 +87,8 @@ def test_excluding_a_calibrator_removes_all_its_rows():
     [
         ({"exclude_names": "2011ff"}, "2011ff matches no row"),
         ({"exclude_surveys": 999}, "999 matches no row"),
+        ({"exclude_surveys": "PS1"}, r"The surveys are SDSS \(1\), SNLS.*Did you mean PS1MD"),
+        ({"columns": "z mu"}, "none is given"),
         ({"dataset": "pantheon", "exclude_names": "a"}, "CID or name column"),
         ({"dataset": "pantheon+"}, "Did you mean pantheon"),
         ({"dataset": "custom"}, "needs a data_file"),
@@ -180,3 +181,9 @@ def test_a_sample_of_arrays_pickles_and_can_be_cut():
 
 def test_survey_names():
     assert [survey_name(number) for number in (150.0, 18, np.float64(7))] == ["FOUND", "CNIa0.02", "7"]
+
+
+def test_a_table_may_name_its_surveys(tmp_path):
+    named = NAMED.replace(" 1 ", " sdss ").replace(" 5 ", " CSP ")
+    sample = load_sample("custom", data_file=write(tmp_path / "t", named), exclude_surveys=5)
+    assert list(sample.lookup(["IDSURVEY"], "")) == [1, 7] and "Surveys left out: CSP" in sample.notes

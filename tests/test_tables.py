@@ -53,6 +53,14 @@ FORMS = {
     "index column": text(",", ["", *HEADER], [[str(i), *row] for i, row in enumerate(ROWS)]),
     "blank and comment lines": text().replace("\n", "\n\n# note 1\n"),
     "remarks": text().replace("0.15\n", "0.15  # checked, twice\n"),
+    "units": text(",").replace("\n", "\n,,,mag,(mag)\n", 1),
+    "markdown": text(" | ", ["", *HEADER, ""], [["", *row, ""] for row in [["---"] * 5, *ROWS]]),
+    "row numbers without a name": text(rows=[[str(i + 1), *row] for i, row in enumerate(ROWS)]),
+    "joined files": text(rows=ROWS[:1]) + text(rows=ROWS[1:]),
+    "tabs and spaces mixed": text("\t")
+    .replace("\t", " ", 1)
+    .replace("a1\t", "a1 ")
+    .replace("007\t", "007  "),
     "windows encoding": ("# Mat\xe9rn\n" + text()).encode("cp1252"),
 }
 

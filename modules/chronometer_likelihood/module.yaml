@@ -21,6 +21,10 @@ params:
         meaning: Your own table of z, H and its error, in km/s/Mpc
         type: str
         default:
+    columns:
+        meaning: Names, in order, for a data_file with no header; later columns are ignored
+        type: str
+        default:
     covmat_file:
         meaning: Its covariance, in place of the option covariance
         type: str

@@ -32,7 +32,7 @@ params:
         type: str
         default: all
     exclude_surveys:
-        meaning: IDSURVEY values to leave out
+        meaning: Surveys to leave out, by name (such as FOUND) or IDSURVEY value
         type: str
         default:
     exclude_names:
@@ -51,6 +51,14 @@ params:
         meaning: What covmat_file holds, required with it - total, systematic (the error column is added) or inverse
         type: str
         default:
+    columns:
+        meaning: Names, in order, for a data_file with no header; later columns are ignored
+        type: str
+        default:
+    check_fit:
+        meaning: Refuse a user's files if no smooth curve in redshift fits them
+        type: bool
+        default: true
     metadata_file:
         meaning: More columns, joined on the supernova's name
         type: str

@@ -24,7 +24,7 @@ def cache_directory() -> Path:
 def _code_digest() -> bytes:
     """Covers the code that fills the cache, so an upgrade or an edit never meets stale tables."""
     root = Path(__file__).parent
-    sources = sorted([*root.glob("solvers/*.py"), *root.glob("model/*.py"), root / "data/matrices.py"])
+    sources = sorted([*root.glob("solvers/*.py"), *root.glob("model/*.py"), *root.glob("data/*.py")])
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 

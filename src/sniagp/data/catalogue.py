@@ -1,7 +1,7 @@
-"""A supernova table with its metadata, and what its columns mean."""
+"""A supernova table with its metadata."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,29 +9,25 @@ from pathlib import Path
 import numpy as np
 
 from sniagp.arrays import Array, Arrays
-from sniagp.data.releases import Download
+from sniagp.data.cells import measured
+from sniagp.data.meanings import NAMES
+from sniagp.data.releases import RELEASES, Download
+from sniagp.data.surveys import survey_number
 from sniagp.data.tables import Table, read_table
+from sniagp.data.text import same_name
 from sniagp.errors import InputError, nearest
 
-# Usual names, in order of preference.
-REDSHIFTS = ("zhd", "zcmb", "z_hd", "z_cmb", "z", "redshift")
-HELIOCENTRIC = ("zhel", "zhelio", "z_hel", "z_helio")
-MAGNITUDES = ("m_b_corr", "mu", "mu_sh0es", "mb_corr", "mag", "magnitude", "mb")
-NAMES = ("cid", "name", "snid", "sn")
-_MISSING = (-9.0, -99.0, -999.0)
-_SIGNED = {"dec", "decl"}  # columns in which -9 is an ordinary value
+
+def surveys(table: Table) -> list[float | str]:
+    """Each row's survey in one spelling: its number, or else its text."""
+    labels = table.text("idsurvey")
+    return [label if np.isnan(number := survey_number(label)) else number for label in labels]
 
 
-def error_names(magnitude: str) -> list[str]:
-    """The usual names of the error on the column `magnitude`."""
-    magnitude = magnitude.lower()
-    suffixes = ("_err_diag", "err_final", "err", "_err", "_error")
-    return [*(magnitude + suffix for suffix in suffixes), f"d{magnitude}", "error", "err", "sigma"]
-
-
-def same_name(name: str) -> str:
-    """A supernova's name for matching: in any letter case, and as a spreadsheet leaves 010026."""
-    return name.casefold().lstrip("0")
+def read_supernovae(path: Path, keys: Collection[str], columns: Sequence[str] = ()) -> Table:
+    """`read_table`, allowing for the releases' headers wherever a copy of one turns up."""
+    spare = [release.spare_name for release in RELEASES.values() if release.spare_name]
+    return read_table(path, keys, columns, spare=spare)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +58,6 @@ class Catalogue:
         if isinstance(metadata, Path):
             self._joined  # noqa: B018 - a file that the user names is checked at once
 
-    def column(self, option: str, chosen: str | None, usual: Sequence[str]) -> str:
-        """The name of the main table's column for `option`."""
-        if not chosen:
-            return self.table.first(usual, f"Set {option}.")
-        if (name := self.table.find([chosen])) is None:
-            hint = nearest(chosen, self.table.names)
-            raise InputError(f"{option} = {chosen} is not a column of {self.table.path}. {hint}")
-        return name
-
     @property
     def columns(self) -> tuple[str, ...]:
         joined = self._joined if isinstance(self._metadata, Path) else None
@@ -93,39 +80,49 @@ class Catalogue:
             return None
         names = self.names("metadata_file")
         path = self._metadata if isinstance(self._metadata, Path) else self._metadata.fetch()
-        metadata = read_table(path, NAMES)
-        # One supernova can have a row for each survey that observed it.
-        by_survey = "idsurvey" in metadata.columns and "idsurvey" in self.table.columns
+        metadata = read_supernovae(path, NAMES)
         index = defaultdict(list)
         for row, name in enumerate(metadata.text(metadata.first(NAMES))):
             index[same_name(name)].append(row)
         matches = [index[same_name(name)] for name in names]
         if not any(matches):
             raise InputError(f"metadata_file {path} shares no supernova name with {self.table.path}.")
-        if by_survey:
-            theirs = metadata.text("idsurvey")
+        # One supernova can have a row for each survey that observed it.
+        if "idsurvey" in metadata.columns and "idsurvey" in self.table.columns:
+            ours, theirs = (surveys(table) for table in (self.table, metadata))
             matches = [
-                [row for row in rows if theirs[row] == survey] or rows
-                for rows, survey in zip(matches, self.table.text("idsurvey"))
+                [row for row in rows if theirs[row] == survey] or rows for rows, survey in zip(matches, ours)
             ]
         return metadata, matches
 
-    def values(self, usual: Sequence[str], purpose: str) -> Array:
-        """The first of the `usual` columns that exists, with NaN where a value is missing."""
-        if (name := self.table.find(usual)) is not None:
-            values = self.table.numbers(name, blanks=True)
-        elif self._joined and (name := self._joined[0].find(usual)) is not None:
-            metadata, matches = self._joined
-            column = metadata.numbers(name, blanks=True)
+    def _candidates(self, usual: Sequence[str]) -> Iterator[Array]:
+        """Each of the `usual` columns that exists. The metadata is opened only after the table's."""
+        for name in filter(None, (self.table.find([name]) for name in usual)):
+            yield measured(self.table, name)
+        if self._joined is None:
+            return
+        metadata, matches = self._joined
+        for name in filter(None, (metadata.find([name]) for name in usual)):
+            column = measured(metadata, name)
             for rows in matches:
                 if len(rows) > 1 and len(np.unique(column[rows])) > 1:
                     raise metadata.error(rows[1], name, "differs from another row of the same name")
-            values = np.array([column[rows[0]] if rows else np.nan for rows in matches])
-        else:
-            known = [*self.table.names, *(self._joined[0].names if self._joined else ())]
-            raise InputError(
-                f"{purpose} needs the column {usual[0]}, which {self.table.path} lacks. "
-                f"{nearest(usual[0], known)} More columns can come from a metadata_file."
-            )
-        placeholders = _MISSING[1:] if name.lower() in _SIGNED else _MISSING
-        return np.where(np.isin(values, placeholders), np.nan, values)
+            yield np.array([column[rows[0]] if rows else np.nan for rows in matches])
+
+    def values(self, usual: Sequence[str], purpose: str) -> Array:
+        """The first of the `usual` columns that exists, with NaN where a value is missing.
+
+        A column of nothing but zeros or placeholders, as the Pantheon tables have, gives way to any other.
+        """
+        empty = []
+        for values in self._candidates(usual):
+            if np.nan_to_num(values).any():
+                return values
+            empty.append(values)
+        if empty:
+            return empty[0]
+        known = [*self.table.names, *(self._joined[0].names if self._joined else ())]
+        raise InputError(
+            f"{purpose} needs the column {usual[0]}, which {self.table.path} lacks. "
+            f"{nearest(usual[0], known)} More columns can come from a metadata_file."
+        )

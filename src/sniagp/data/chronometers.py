@@ -8,15 +8,23 @@ from typing import Any
 import numpy as np
 
 from sniagp.arrays import Array, Cholesky
+from sniagp.data.cells import measured
+from sniagp.data.goodness import Goodness, fit, polynomials
 from sniagp.data.matrices import KINDS, read_covariance
+from sniagp.data.meanings import error_names
 from sniagp.data.releases import FILES
-from sniagp.data.tables import Table, read_table
+from sniagp.data.tables import NoHeader, Table, read_table
 from sniagp.errors import InputError
 from sniagp.options import Options, choice
 
-_REDSHIFTS = ("z", "redshift")
-_RATES = ("hz", "h", "h(z)", "h_z", "hubble")
-_ERRORS = ("errhz", "hz_error", "hz_err", "h_error", "h_err", "errh", "sigma_h", "error", "err", "sigma")
+_REDSHIFTS = ("z", "redshift", "z_eff")
+_RATES = ("Hz", "H", "H(z)", "H_z", "hubble", "H_obs")
+_ERRORS = tuple(
+    dict.fromkeys(("errHz", "Hz_error", "Hz_err", "H_error", "H_err", "errH", *error_names(*_RATES)))
+)
+_BARE = ("z", "H", "error")
+_FLAG = "moresco15"
+_DEGREE = 2  # in ln(1 + z), for the goodness of fit: chronometers constrain no more
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +33,7 @@ class ChronometerOptions(Options):
     data_file: str | None = None
     covmat_file: str | None = None
     covmat_kind: str = choice("total", KINDS)
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +49,7 @@ class Chronometers:
 
 
 def _column(table: Table, usual: tuple[str, ...]) -> tuple[str, Array]:
-    name = table.first(usual)
+    name = table.first(usual, "Rename one, or list the names in order as the option columns.")
     return name, table.numbers(name)
 
 
@@ -50,36 +59,78 @@ def _errors(table: Table) -> Array:
     return errors
 
 
+def _open_table(options: ChronometerOptions) -> Table:
+    if options.columns and not options.data_file:
+        raise InputError("columns describes a data_file, but none is given.")
+    path = Path(options.data_file).expanduser() if options.data_file else FILES / "chronometers_32.csv"
+    try:
+        return read_table(path, _REDSHIFTS, options.columns)
+    except NoHeader as error:
+        if len(error.cells) == len(_BARE) and not error.names:
+            return read_table(path, (), _BARE)
+        raise InputError(f"{error} Or list them in order, such as columns = {' '.join(_BARE)}") from None
+
+
+def _flagged(table: Table, covariance: str | None) -> Array:
+    """Which points share the systematics of Moresco et al."""
+    if covariance in (None, "moresco") and (name := table.find([_FLAG])):
+        flags = measured(table, name)
+        table.require(np.isin(flags, (0, 1)), name, "is neither 0 nor 1")
+        return flags == 1
+    if covariance == "moresco":
+        raise InputError(
+            f"covariance = moresco needs the column {_FLAG}, which {table.path} lacks. Add it, with 1 for "
+            "the points that share those systematics, or set covariance to all or diagonal."
+        )
+    return np.full(len(table), covariance == "all")
+
+
 def _covariance(table: Table, z: Array, h: Array, options: ChronometerOptions) -> tuple[Array, str]:
-    if options.covmat_file:
+    path, kind = options.covmat_file, options.covmat_kind
+    if path:
         if options.covariance:
             raise InputError("covmat_file replaces the option covariance: give only one of them.")
-        path, kind = Path(options.covmat_file).expanduser(), options.covmat_kind
         errors = _errors(table) if kind == "systematic" else None
-        return read_covariance(path, len(z), kind, errors), f"covariance from {path.name} ({kind})"
-    flagged = np.full(len(z), options.covariance == "all")
-    if options.covariance in (None, "moresco") and "moresco15" in table.columns:
-        flagged = table.numbers("moresco15") == 1
+        matrix = read_covariance(Path(path).expanduser(), len(z), kind, errors, z.astype(str).tolist())
+        return matrix, f"covariance from {Path(path).name} ({kind})"
+    if kind != "total":
+        raise InputError(f"covmat_kind = {kind} describes a covmat_file, but none is given.")
+    flagged = _flagged(table, options.covariance)
     # Moresco et al. (2020): per cent of H, each fully correlated across redshift.
     budget = read_table(FILES / "data_MM20.dat", ["z"])
     shifts = np.array(
         [np.interp(z, budget.numbers("z"), budget.numbers(name)) for name in ("IMF", "mod_ooo")]
     )
     shifts *= flagged * h / 100
-    return np.diag(
-        _errors(table) ** 2
-    ) + shifts.T @ shifts, f"correlated systematics on {flagged.sum()} of them"
+    matrix = np.diag(_errors(table) ** 2) + shifts.T @ shifts
+    return matrix, f"correlated systematics on {flagged.sum()} of them"
+
+
+def _check_matrix(table: Table, covariance: Array, goodness: Goodness, origin: str) -> None:
+    """Refuses a matrix that neither the data nor their own errors bear out."""
+    if (
+        goodness.hopeless
+        and table.find(_ERRORS)
+        and np.median(covariance.diagonal() / _errors(table) ** 2) < 0.5
+    ):
+        raise InputError(
+            f"The {origin} is smaller than the errors in {table.path}, and gives {goodness}. "
+            "Check covmat_kind."
+        )
 
 
 def load_chronometers(**keywords: Any) -> Chronometers:
     """The 32 built-in points or a user's table. The keywords are the chronometer modules' data options."""
     options = ChronometerOptions.parse(keywords)
-    path = Path(options.data_file).expanduser() if options.data_file else FILES / "chronometers_32.csv"
-    table = read_table(path, (*_REDSHIFTS, *_RATES))
+    table = _open_table(options)
     z_name, z = _column(table, _REDSHIFTS)
     table.require((z >= 0) & (z <= 10), z_name, "is not a redshift between 0 and 10")
     h_name, h = _column(table, _RATES)
     table.require((h > 10) & (h < 1e4), h_name, "is not an expansion rate in km/s/Mpc")
     covariance, origin = _covariance(table, z, h, options)
-    note = f"{len(z)} H(z) points from {path.name}, z = {z.min():g} to {z.max():g}; {origin}"
+    goodness = fit(h, polynomials(z, _DEGREE), covariance)
+    _check_matrix(table, covariance, goodness, origin)
+    note = (
+        f"{len(z)} H(z) points from {table.path.name}, z = {z.min():g} to {z.max():g}; {origin}; {goodness}"
+    )
     return Chronometers(z, h, covariance, note)

@@ -1,17 +1,18 @@
-"""Reads covariance matrices: the releases' text form, a plain square, .npy, and DES's .npz."""
+"""Reads covariance matrices: text, .npy, SNANA's .npz and FITS images."""
 
 import hashlib
 import math
-import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from sniagp.arrays import Array, Arrays, Cholesky, NotPositiveDefinite, blocks
 from sniagp.cache import cached, digest
-from sniagp.data.text import open_text, refuse_oversized
+from sniagp.data.formats import NPY, NPZ, identify, is_bordered, read_image
+from sniagp.data.matrix_text import check_size, read_text
+from sniagp.data.text import refuse_oversized
 from sniagp.errors import InputError, reading
 
 KINDS = ("total", "systematic", "inverse")
@@ -19,64 +20,11 @@ _ASYMMETRY = 1e-3  # as a correlation coefficient: above the rounding of a print
 _WORTH_CACHING = 300  # rows
 
 
-def _check_size(path: Path, size: int, rows: int) -> None:
-    refuse_oversized(path, size)
-    if size != rows:
-        raise InputError(
-            f"{path} is a {size} x {size} matrix but the table has {rows} rows. Give the whole table with "
-            "the whole matrix, and cut with z_min, z_max, exclude_surveys or exclude_names."
-        )
-
-
-def _words(path: Path) -> Iterator[list[str]]:
-    """The first line of values, then the rest in large pieces."""
-    with open_text(path) as file:
-        hint, commas = 1, " "
-        while lines := file.readlines(hint):
-            text = re.sub("#.*", "", "".join(lines)).replace("\N{MINUS SIGN}", "-")
-            if re.search(r"\d,\d+\"?[;\t]", text) and "." not in text:
-                commas = "."  # where semicolons or tabs part the values, a comma is the decimal mark
-            if words := text.replace(",", commas).replace(";", " ").replace('"', " ").split():
-                hint = 1 << 22
-                yield words
-
-
-def _read_text(path: Path, rows: int) -> Array:
-    values = np.empty(rows * rows + 1)
-    count, sized = 0, False
-    for words in _words(path):
-        try:
-            numbers = np.array(words, dtype=float)
-        except ValueError as error:
-            raise InputError(
-                f"{path} is not a matrix of numbers ({error}). Start any title with #."
-            ) from error
-        if not count:
-            sized = len(words) in (1, rows * rows + 1) and numbers[0] >= 1 and numbers[0].is_integer()
-            if sized or 1 < len(words) != rows * rows:
-                _check_size(path, int(numbers[0]) if sized else len(words), rows)
-        if count + len(numbers) > len(values):
-            count = len(values) + 1
-            break
-        values[count : count + len(numbers)] = numbers
-        count += len(numbers)
-    if count == 1 == rows:
-        sized = False
-    if count - sized != rows * rows:
-        found = (
-            "has more values"
-            if count - sized > rows * rows
-            else f"stops in row {(count - sized) // rows + 1}"
-        )
-        raise InputError(f"{path} should hold a {rows} x {rows} matrix but {found}. Is it the whole file?")
-    return values[sized:count].reshape(rows, rows)
-
-
 def _read_npy(path: Path, rows: int) -> Array:
     mapped = np.lib.format.open_memmap(path, mode="r")  # reads the header alone, and refuses pickles
     if mapped.ndim != 2 or mapped.shape[0] != mapped.shape[1] or mapped.dtype.kind not in "fiu":
         raise InputError(f"{path} holds {mapped.dtype} values of shape {mapped.shape}, not a square matrix.")
-    _check_size(path, len(mapped), rows)
+    check_size(path, len(mapped), rows)
     return np.array(mapped, dtype=float, order="C")
 
 
@@ -86,7 +34,7 @@ def _read_npz(path: Path, rows: int) -> Array:
             raise InputError(f"{path} lacks the arrays nsn and cov of DES's format. Save the matrix as .npy.")
         refuse_oversized(path, math.isqrt(max(member.file_size for member in archive.infolist()) // 8))
     with np.load(path, allow_pickle=False) as arrays:
-        _check_size(path, int(arrays["nsn"].item()), rows)
+        check_size(path, int(arrays["nsn"].item()), rows)
         triangle = arrays["cov"]
     if triangle.shape != (rows * (rows + 1) // 2,) or triangle.dtype.kind not in "fiu":
         raise InputError(f"{path}: cov is not the upper triangle of a {rows} x {rows} matrix.")
@@ -94,6 +42,32 @@ def _read_npz(path: Path, rows: int) -> Array:
     for row, values in enumerate(np.split(triangle, np.cumsum(np.arange(rows, 1, -1)))):
         matrix[row, row:] = matrix[row:, row] = values
     return matrix
+
+
+def _read_fits(path: Path, rows: int, kind: str) -> Array:
+    image = read_image(path)
+    if is_bordered(image):
+        if kind != "inverse":
+            raise InputError(f"{path} has Union3's form, which holds an inverse. Set covmat_kind = inverse.")
+        image = image[1:, 1:].copy()
+    check_size(path, len(image), rows)
+    return image
+
+
+def _read(path: Path, rows: int, kind: str, names: Sequence[str]) -> Array:
+    form = identify(path, accepted=(NPY, NPZ))
+    if form == "text":
+        return read_text(path, rows, names)
+    if form == "fits":
+        return _read_fits(path, rows, kind)
+    if form in (NPY, NPZ):
+        return _read_npy(path, rows) if form == NPY else _read_npz(path, rows)
+    raise InputError(f"{path} is a table of the format {form}. Save the matrix as plain text or as .npy.")
+
+
+def _is_correlation(matrix: Array) -> bool:
+    unit = np.allclose(matrix.diagonal(), 1, rtol=0, atol=1e-4)
+    return bool(unit and np.count_nonzero(matrix) > len(matrix))
 
 
 def _symmetrise(source: object, matrix: Array) -> None:
@@ -124,16 +98,29 @@ def total_covariance(source: object, matrix: Array, kind: str, errors: Array | N
     return factor.inverse() if kind == "inverse" else matrix
 
 
-def read_covariance(path: Path, rows: int, kind: str, errors: Array | None = None) -> Array:
-    """The total covariance of a table of `rows` rows. `errors` are added to a systematic matrix."""
+def read_covariance(
+    path: Path, rows: int, kind: str, errors: Array | None = None, names: Sequence[str] = ()
+) -> Array:
+    """The total covariance of a table of `rows` rows. `errors` are added to a systematic matrix.
+
+    A matrix whose rows are labelled with the table's `names` must have them in the same order.
+    """
 
     def read() -> Arrays:
-        reader = {".npy": _read_npy, ".npz": _read_npz}.get(path.suffix.lower(), _read_text)
-        return {"total": total_covariance(path, reader(path, rows), kind, errors)}
+        matrix = _read(path, rows, kind, names)
+        correlation = _is_correlation(matrix)
+        total = total_covariance(path, matrix, kind, errors)
+        if correlation or _is_correlation(total):
+            raise InputError(
+                f"{path} is a correlation matrix, with 1 all along its diagonal, or the inverse of one. "
+                "Give the covariance: each correlation times the errors of its row and of its column."
+            )
+        return {"total": total}
 
     with reading(path):
         if rows < _WORTH_CACHING:
             return read()["total"]
         with path.open("rb") as file:
             content = hashlib.file_digest(file, "sha256").hexdigest()
-        return cached("matrix", digest([content, rows, kind, 0 if errors is None else errors]), read)["total"]
+        key = digest([content, rows, kind, 0 if errors is None else errors, " ".join(names)])
+        return cached("matrix", key, read)["total"]

@@ -39,6 +39,10 @@ class Release:
     z_min: float = 0.0
     arbitrary_zero_point: bool = False
     metadata: Download | None = None
+    rows: int = 0  # before any cut
+    spare_name: str | None = None  # ends the header of the published table, whose rows lack that column
+    # For flat Lambda-CDM with H0 = 70 and omega_m = 0.3, at the best offset and with the default cuts.
+    check_chi2: float | None = None
 
 
 RELEASES = {
@@ -48,6 +52,8 @@ RELEASES = {
         FILES / "Pantheon+SH0ES_STAT+SYS.cov.xz",
         "total",
         z_min=0.01,
+        rows=1701,
+        check_chi2=1406.068,
     ),
     "pantheon": Release(
         "Pantheon",
@@ -55,6 +61,9 @@ RELEASES = {
         FILES / "pantheon_sys_full_long.txt.xz",
         "systematic",
         z_min=0.023,
+        rows=1048,
+        spare_name="biascor",
+        check_chi2=965.465,
     ),
     "des_dovekie": Release(
         "DES-Dovekie",
@@ -67,6 +76,8 @@ RELEASES = {
             "/4_DISTANCES_COVMAT/DES-Dovekie_Metadata.csv",
             "45ad71f8470eaecfe2b386699ef66b26b0717c50f445d5f32941988d32c75388",
         ),
+        rows=1820,
+        check_chi2=1635.555,
     ),
     "union3": Release(
         "Union3",
@@ -74,6 +85,9 @@ RELEASES = {
         FILES / "union3_mag_covmat.txt",
         "total",
         arbitrary_zero_point=True,
+        rows=22,
+        spare_name="biascor",
+        check_chi2=28.658,
     ),
     "custom": Release("Custom sample"),
 }

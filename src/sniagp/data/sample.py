@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from sniagp.arrays import Array
 from sniagp.data.catalogue import Catalogue, GivenColumns
+from sniagp.data.cells import DECLINATIONS, RIGHT_ASCENSIONS
 from sniagp.data.matrices import total_covariance
 from sniagp.data.text import refuse_oversized
 from sniagp.errors import InputError
@@ -134,21 +135,25 @@ class Sample:
 
     def coordinate(self, usual: Sequence[str], purpose: str) -> Array:
         """A column that varies and is nearly complete, with NaN where it is missing."""
-        values = self.lookup(usual, purpose)
+        return self._complete(self.lookup(usual, purpose), usual[0], purpose)
+
+    def _complete(self, values: Array, name: str, purpose: str) -> Array:
         missing = int(np.isnan(values).sum())
         if missing > _MAX_MISSING * len(self):
             raise InputError(
-                f"{purpose} needs {usual[0]}, which is missing in {missing} of {len(self)} rows; the limit "
+                f"{purpose} needs {name}, which is missing in {missing} of {len(self)} rows; the limit "
                 f"is {_MAX_MISSING:.0%}. Exclude those rows or complete the column."
             )
         if np.nanmin(values) == np.nanmax(values):
-            raise InputError(f"{purpose} needs {usual[0]} to vary, but it is constant in this sample.")
+            raise InputError(f"{purpose} needs {name} to vary, but it is constant in this sample.")
         return values
 
     def directions(self, purpose: str) -> Array:
         """(N, 3) equatorial unit vectors, NaN where the position is missing."""
-        ra = self.coordinate(("RA", "HOST_RA"), purpose)
-        dec = self.coordinate(("DEC", "DECL", "HOST_DEC"), purpose)
+        ra, dec = self.lookup(RIGHT_ASCENSIONS, purpose), self.lookup(DECLINATIONS, purpose)
+        unknown = (ra == 0) & (dec == 0)  # how SNANA and the Pantheon tables write no position
+        ra = self._complete(np.where(unknown, np.nan, ra), "RA", purpose)
+        dec = self._complete(np.where(unknown, np.nan, dec), "DEC", purpose)
         if np.nanmax(np.abs(dec)) > 90:
             raise InputError(f"{purpose} needs RA and DEC in degrees, but DEC goes beyond 90.")
         return unit_vectors(np.radians(ra), np.radians(dec))

@@ -1,105 +1,84 @@
 """From a release or a user's files to a Sample: read, calibrate, cut."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sniagp.arrays import Array
-from sniagp.data.catalogue import HELIOCENTRIC, MAGNITUDES, REDSHIFTS, Catalogue, error_names, same_name
-from sniagp.data.matrices import KINDS, read_covariance
+from sniagp.data.catalogue import Catalogue, read_supernovae
+from sniagp.data.cells import MISSING, measured
+from sniagp.data.covariance import Covariance, sample_covariance
+from sniagp.data.goodness import Goodness, fit_supernovae
+from sniagp.data.meanings import HELIOCENTRIC, MAGNITUDES, REDSHIFTS, choose, magnitude_column
+from sniagp.data.options import CalibratedOptions, SampleOptions
 from sniagp.data.releases import FILES, RELEASES
 from sniagp.data.sample import Sample
-from sniagp.data.tables import Table, read_table
+from sniagp.data.surveys import survey_name, survey_number
+from sniagp.data.tables import NoHeader, Table, read_table
+from sniagp.data.text import same_name
 from sniagp.errors import InputError, nearest
-from sniagp.options import Options, between, choice
 
-_MAX_TYPICAL_ERROR = 3.0  # mag. An inverse taken for a covariance, or the reverse, gives about 7.
-
-
-@dataclass(frozen=True, kw_only=True)
-class SampleOptions(Options):
-    dataset: str = choice("pantheon_plus", RELEASES)
-    z_min: float | None = between(None, 0, math.inf)
-    z_max: float = between(math.inf, 0, math.inf)
-    selection: str = choice("all", ("all", "spectroscopic"))
-    exclude_surveys: tuple[str, ...] = ()
-    exclude_names: tuple[str, ...] = ()
-    data_file: str | None = None
-    covmat_file: str | None = None
-    covmat_kind: str | None = choice(None, KINDS)
-    metadata_file: str | None = None
-    z_column: str | None = None
-    zhel_column: str | None = None
-    mag_column: str | None = None
-    error_column: str | None = None
+_HUBBLE_LENGTH = (
+    4100.0  # Mpc, for H0 = 73: places a calibrator that has no redshift, for the GP and templates
+)
+_MAX_REDSHIFT = 20.0  # anything larger is a velocity
 
 
-@dataclass(frozen=True, kw_only=True)
-class CalibratedOptions(SampleOptions):
-    calibration: str = choice("none", ("none", "cepheids", "shoes_2016"))
+def _open_catalogue(options: SampleOptions) -> Catalogue:
+    release = RELEASES[options.dataset]
+    path = Path(options.data_file).expanduser() if options.data_file else release.table
+    if path is None:
+        raise InputError("dataset = custom needs a data_file.")
+    if options.columns and not options.data_file:
+        raise InputError("columns describes a data_file, but none is given.")
+    chosen = [name for name in (options.z_column, options.mag_column) if name]
+    try:
+        table = read_supernovae(path, [*chosen, *REDSHIFTS, *MAGNITUDES], options.columns)
+    except NoHeader as error:
+        if len(error.cells) < 2:
+            raise
+        named = "." not in error.cells[0].replace(",", ".")
+        example = " ".join(["name", "z", "mu", "mu_err"][0 if named else 1 :][: len(error.cells)])
+        raise InputError(f"{error} Or list them in order, such as columns = {example}") from None
+    return Catalogue(
+        table, Path(options.metadata_file).expanduser() if options.metadata_file else release.metadata
+    )
 
 
-def _magnitude_column(catalogue: Catalogue, options: SampleOptions) -> str:
-    table = catalogue.table
-    name = catalogue.column("mag_column", options.mag_column, MAGNITUDES)
-    shapes = (np.nan_to_num(table.numbers(x, blanks=True)) for x in ("x1", "c") if x in table.columns)
-    if name.lower() == "mb" and not options.mag_column and any(values.any() for values in shapes):
-        raise InputError(
-            f"{table.path} has mB beside non-zero x1 or c, so mB is not standardised. "
-            "Add a standardised column, or set mag_column = mB if it is one."
-        )
-    return name
+def _named(catalogue: Catalogue, wanted: tuple[str, ...]) -> Array:
+    names = catalogue.names("exclude_names")
+    keys = np.array([same_name(name) for name in names])
+    for name in wanted:
+        if same_name(name) not in keys:
+            raise InputError(f"exclude_names: {name} matches no row. {nearest(name, names)}")
+    return np.isin(keys, [same_name(name) for name in wanted])
 
 
-def _covariance(catalogue: Catalogue, options: SampleOptions, magnitude: str) -> tuple[Array, str]:
-    """The total covariance of the whole table, and where it came from."""
-    table, release = catalogue.table, RELEASES[options.dataset]
-    if options.covmat_file and not options.covmat_kind:
-        raise InputError(f"Say what {options.covmat_file} holds: set covmat_kind to {', '.join(KINDS)}.")
-    if not options.covmat_file and options.covmat_kind not in (None, release.covmat_kind):
-        raise InputError(f"covmat_kind = {options.covmat_kind} describes a covmat_file, but none is given.")
-    path = Path(options.covmat_file).expanduser() if options.covmat_file else release.matrix
-    kind = options.covmat_kind or release.covmat_kind
-    if path and kind and kind != "systematic":
-        return read_covariance(path, len(table), kind), f"{path.name} ({kind})"
-    name = catalogue.column("error_column", options.error_column, error_names(magnitude))
-    errors = table.numbers(name)
-    if path and kind:
-        table.require(errors >= 0, name, "is negative")
-        return read_covariance(path, len(table), kind, errors), f"{path.name} plus column {name}"
-    table.require(errors > 0, name, "is not positive")
-    return np.diag(errors**2), f"column {name} alone"
-
-
-def _check_order(table: Table, z_name: str, original: Path) -> None:
-    """A table that borrows a release's matrix must keep the release's rows in their order."""
-    theirs = read_table(original, REDSHIFTS)
-    if len(theirs) == len(table):  # the matrix reader explains any other size
-        z = theirs.numbers(theirs.first(REDSHIFTS))
-        problem = f"is not that row's redshift in {original.name}, whose order the matrix follows"
-        table.require(np.abs(table.numbers(z_name) - z) < 0.02, z_name, problem)
-
-
-def _listed(option: str, wanted: tuple[str, ...], labels: list[str]) -> Array:
-    """Which rows carry one of the `wanted` labels."""
-    keys = np.array([same_name(label) for label in labels])
+def _from_surveys(catalogue: Catalogue, wanted: tuple[str, ...]) -> Array:
+    surveys = catalogue.values(["IDSURVEY"], "exclude_surveys")
     for label in wanted:
-        if same_name(label) not in keys:
-            raise InputError(f"{option}: {label} matches no row. {nearest(label, labels)}")
-    return np.isin(keys, [same_name(label) for label in wanted])
+        if survey_number(label) not in surveys:
+            present = np.unique(surveys[np.isfinite(surveys)])
+            names = [survey_name(number) for number in present]
+            hint = nearest(label, names).partition(" Valid:")[0] if np.isnan(survey_number(label)) else ""
+            listed = ", ".join(
+                name if name[0].isdigit() else f"{name} ({x:g})" for name, x in zip(names, present)
+            )
+            raise InputError(
+                f"exclude_surveys: {label} matches no row. The surveys are {listed}. {hint}".strip()
+            )
+    return np.isin(surveys, [survey_number(label) for label in wanted])
 
 
 def _allowed(catalogue: Catalogue, options: SampleOptions) -> Array:
     """Which rows pass the cuts that apply to calibrators too."""
     keep = np.ones(len(catalogue.table), dtype=bool)
     if options.exclude_names:
-        keep &= ~_listed("exclude_names", options.exclude_names, catalogue.names("exclude_names"))
+        keep &= ~_named(catalogue, options.exclude_names)
     if options.exclude_surveys:
-        surveys = [f"{survey:g}" for survey in catalogue.values(["IDSURVEY"], "exclude_surveys")]
-        keep &= ~_listed("exclude_surveys", options.exclude_surveys, surveys)
+        keep &= ~_from_surveys(catalogue, options.exclude_surveys)
     if options.selection == "spectroscopic":
         types = catalogue.values(["TYPE"], "selection = spectroscopic")
         if np.isnan(types).any():
@@ -124,16 +103,50 @@ def _cepheid_mu(catalogue: Catalogue, allowed: Array) -> Array:
     return np.where(calibrator, mu, np.nan)
 
 
-def _open_catalogue(options: SampleOptions) -> Catalogue:
-    release = RELEASES[options.dataset]
-    path = Path(options.data_file).expanduser() if options.data_file else release.table
-    if path is None:
-        raise InputError("dataset = custom needs a data_file.")
-    chosen = [name.lower() for name in (options.z_column, options.mag_column) if name]
-    table = read_table(path, [*chosen, *REDSHIFTS, *MAGNITUDES])
-    return Catalogue(
-        table, Path(options.metadata_file).expanduser() if options.metadata_file else release.metadata
-    )
+def _redshifts(table: Table, name: str, allowed: Array, cepheid_mu: Array) -> tuple[Array, Array]:
+    """The redshifts, and which rows have none. Those are NaN, or for calibrators follow from the distance."""
+    z, calibrator = table.numbers(name, blanks=True), ~np.isnan(cepheid_mu)
+    if "is_calibrator" in table.columns and np.isnan(z).any():
+        allowed = allowed & (measured(table, "is_calibrator") != 1)
+    unknown = np.isin(z, MISSING) | (~(z >= 0) & (calibrator | ~allowed))
+    table.require(unknown | ~np.isnan(z), name, "is not a finite number")
+    table.require(unknown | (z >= 0), name, "is a negative redshift")
+    return np.where(unknown, 10 ** (cepheid_mu / 5 - 5) / _HUBBLE_LENGTH, z), unknown
+
+
+def _heliocentric(
+    table: Table, options: SampleOptions, z: Array, z_name: str, flow: Array
+) -> tuple[Array, str]:
+    """The heliocentric redshifts, and a note if any in the Hubble flow are missing."""
+    if not (options.zhel_column or table.find(HELIOCENTRIC)):
+        return z, f"No heliocentric redshift in the table: using zHEL = zHD (column {z_name})"
+    name = choose(table, "zhel_column", options.zhel_column, HELIOCENTRIC)
+    z_hel = measured(table, name)
+    unknown = np.isnan(z_hel) | (flow & (z_hel == 0))
+    table.require(unknown | ~flow | (np.abs(z_hel - z) < 0.1), name, f"is far from {z_name}")
+    count = np.sum(unknown & flow)
+    return np.where(
+        unknown, z, z_hel
+    ), f"{count} rows have no {name}: using zHEL = zHD there" if count else ""
+
+
+def _check_fit(goodness: Goodness, table: Table, covariance: Covariance) -> None:
+    if goodness.hopeless:
+        raise InputError(
+            f"{table.path} does not fit its covariance, from {covariance.origin}: {goodness}. The likely "
+            "causes are magnitudes that are not standardised, a systematic matrix given as total "
+            "(covmat_kind), rows in another order than the matrix, errors that lack the intrinsic scatter, "
+            "or a few wrong rows. Set check_fit = F if the files are right."
+        )
+
+
+def _shoes_2016(sample: Sample, magnitude: str) -> Sample:
+    if not sample.m_fiducial:
+        raise InputError(
+            f"calibration = shoes_2016 needs apparent magnitudes, but {magnitude} is a distance modulus."
+        )
+    shoes = read_table(FILES / "shoes_2016.csv", ["m"])
+    return replace(sample, m_measurements=np.column_stack([shoes.numbers("m"), shoes.numbers("m_error")]))
 
 
 def load_sample(dataset: str = "pantheon_plus", **keywords: Any) -> Sample:
@@ -143,64 +156,61 @@ def load_sample(dataset: str = "pantheon_plus", **keywords: Any) -> Sample:
     table = catalogue.table
     if options.calibration == "cepheids" and release.arbitrary_zero_point and not options.data_file:
         raise InputError(f"{release.title} has no Cepheid calibrators. Set calibration = none.")
-
-    z_name = catalogue.column("z_column", options.z_column, REDSHIFTS)
-    z = table.numbers(z_name)
-    table.require(z >= 0, z_name, "is a negative redshift")
-    has_hel = options.zhel_column or table.find(HELIOCENTRIC)
-    hel_name = catalogue.column("zhel_column", options.zhel_column, HELIOCENTRIC) if has_hel else z_name
-    z_hel = table.numbers(hel_name)
-    table.require((z_hel >= 0) & (np.abs(z_hel - z) < 0.1), hel_name, f"is negative or far from {z_name}")
-    mag_name = _magnitude_column(catalogue, options)
-    magnitude = table.numbers(mag_name)
-    table.require((magnitude > 0) & (magnitude < 60), mag_name, "is not a magnitude or a distance modulus")
+    z_name = choose(table, "z_column", options.z_column, REDSHIFTS)
+    mag_name = magnitude_column(table, options.mag_column)
 
     allowed = _allowed(catalogue, options)
-    cepheid_mu = _cepheid_mu(catalogue, allowed) if options.calibration == "cepheids" else z * np.nan
+    cepheid_mu = np.full(len(table), np.nan)
+    if options.calibration == "cepheids":
+        cepheid_mu = _cepheid_mu(catalogue, allowed)
+    z, no_redshift = _redshifts(table, z_name, allowed, cepheid_mu)
     z_min = release.z_min if options.z_min is None else options.z_min
     flow = allowed & np.isnan(cepheid_mu) & (z > z_min) & (z < options.z_max)
     if not flow.any():
-        raise InputError(f"No supernova passes the cuts (z_min = {z_min:g}, z_max = {options.z_max:g}).")
-    keep = flow | (allowed & ~np.isnan(cepheid_mu))
-
-    if options.data_file and release.table and not options.covmat_file:
-        _check_order(table, z_name, release.table)
-    covariance, origin = _covariance(catalogue, options, mag_name)
-    typical = np.median(np.sqrt(covariance.diagonal()))
-    if typical > _MAX_TYPICAL_ERROR:
         raise InputError(
-            f"{origin} gives a median error of {typical:.1f} mag. Check covmat_kind and the units."
+            f"No supernova passes the cuts (z_min = {z_min:g}, z_max = {options.z_max:g}) in {table.path}."
         )
+    keep = flow | (allowed & ~np.isnan(cepheid_mu))
+    table.require((z < _MAX_REDSHIFT) | ~keep, z_name, "is too large for a redshift")
+    z_hel, hel_note = _heliocentric(table, options, z, z_name, flow)
+    magnitude = table.numbers(mag_name, blanks=True)
+    plausible = (magnitude > 0) & (magnitude < 60)
+    table.require(plausible | ~keep, mag_name, "is not a magnitude or a distance modulus")
+
+    covariance = sample_covariance(table, options, z_name, mag_name, keep)
+    kept = z[keep], z_hel[keep], magnitude[keep]
+    matrix = covariance.matrix
+    goodness = fit_supernovae(*kept, cepheid_mu[keep], matrix.diagonal() if covariance.diagonal else matrix)
+    if options.check_fit and (options.data_file or options.covmat_file):
+        _check_fit(goodness, table, covariance)
 
     notes = [
         f"{release.title}: {len(table)} rows read from {table.path.name}, {np.sum(~keep)} cut, "
         f"{np.sum(keep & ~flow)} calibrators kept; {keep.sum()} rows used, "
         f"Hubble flow from z = {z[flow].min():g} to {z[flow].max():g}",
-        f"Columns {z_name} and {mag_name}; covariance from {origin}; median error {typical:.3f} mag",
+        f"Columns {z_name} and {mag_name}; covariance from {covariance.origin}; "
+        f"median error {covariance.typical_error:.3f} mag",
+        f"Goodness of fit: {goodness}",
     ]
-    if not has_hel:
-        notes.append(f"No heliocentric redshift in the table: using zHEL = zHD (column {z_name})")
+    if options.exclude_surveys:
+        names = dict.fromkeys(survey_name(survey_number(label)) for label in options.exclude_surveys)
+        notes.append(f"Surveys left out: {', '.join(names)}")
+    if cut := np.sum(no_redshift & allowed & ~keep):
+        notes.append(f"{cut} rows have no redshift, and are among those cut")
+    if placed := np.sum(no_redshift & keep):
+        notes.append(f"{placed} calibrators have no redshift: a GP or template takes it from CEPH_DIST")
+    if hel_note:
+        notes.append(hel_note)
     if options.calibration != "none":
         notes.append(f"SH0ES calibration is on ({options.calibration}); it is in tension with the CMB")
-    measurements = None
-    if options.calibration == "shoes_2016":
-        shoes = read_table(FILES / "shoes_2016.csv", ["m"])
-        measurements = np.column_stack([shoes.numbers("m"), shoes.numbers("m_error")])
     sample = Sample(
-        z[keep],
-        z_hel[keep],
-        magnitude[keep],
-        covariance if keep.all() else covariance[np.ix_(keep, keep)],
+        *kept,
+        matrix,
         cepheid_mu[keep],
         catalogue,
         np.flatnonzero(keep),
         release.title,
-        measurements,
-        release.arbitrary_zero_point,
-        tuple(notes),
+        arbitrary_zero_point=release.arbitrary_zero_point,
+        notes=tuple(notes),
     )
-    if measurements is not None and not sample.m_fiducial:
-        raise InputError(
-            f"calibration = shoes_2016 needs apparent magnitudes, but {mag_name} is a distance modulus."
-        )
-    return sample
+    return _shoes_2016(sample, mag_name) if options.calibration == "shoes_2016" else sample

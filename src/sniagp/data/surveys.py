@@ -1,5 +1,7 @@
 """The surveys behind the numbers in IDSURVEY. Pantheon+ lists them, and DES uses the same numbers."""
 
+import math
+
 SURVEYS = {
     1: "SDSS",
     4: "SNLS",
@@ -22,6 +24,7 @@ SURVEYS = {
     106: "CANDELS",
     150: "FOUND",
 }
+_NUMBERS = {name.upper(): number for number, name in SURVEYS.items()} | {"FOUNDATION": 150}
 
 
 def survey_name(number: float) -> str:
@@ -29,3 +32,13 @@ def survey_name(number: float) -> str:
     if not float(number).is_integer():
         return str(number)
     return SURVEYS.get(int(number), str(int(number)))
+
+
+def survey_number(label: str) -> float:
+    """The number of a survey given by number, or by name in any letter case. NaN if it is neither."""
+    if label.upper() in _NUMBERS:
+        return float(_NUMBERS[label.upper()])
+    try:
+        return float(label)
+    except ValueError:
+        return math.nan

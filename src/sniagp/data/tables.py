@@ -1,26 +1,31 @@
-"""Reads whitespace-separated, CSV and SNANA tables."""
+"""Reads tables: whitespace-separated, CSV and SNANA text, and astronomy's formats through astropy."""
 
-import csv
 import math
-import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from sniagp.arrays import Array
-from sniagp.data.text import MAX_ROWS, open_text, refuse_oversized
+from sniagp.data.formats import identify, read_columns
+from sniagp.data.header import EMPTY, Header, find_header, find_rows, is_row, split, used
+from sniagp.data.text import DECIMAL_COMMA, MAX_ROWS, open_text, plain, refuse_oversized
 from sniagp.errors import InputError, nearest, reading
 
 _PREAMBLE = 500  # lines in which to look for the header
-_EMPTY = re.compile(r"[\s,;\"]*$")
-# A row that starts with a spreadsheet's error, such as #DIV/0!, is bad data and not a comment.
-_COMMENT = re.compile(r"[\s\"]*#(?!N/A\b|[A-Z/0]+[!?]|#+[,;\t]+[-\d])")
-_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$")
-_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$")  # never a thousands mark
-_BLANKS = ("", "na", "n/a", "nan", "null", "none", "--", "#n/a")
+_NAMES_SHOWN = 8
+_BLANKS = ("", "na", "n/a", "nan", "null", "none", "-", "--", "---", "...", "#n/a", "\\nodata")
+
+
+class NoHeader(InputError):
+    """A table's columns have no names. `cells` is its first row, and `names` any unknown names above it."""
+
+    def __init__(self, message: str, cells: Sequence[str] = (), names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.cells, self.names = cells, names
 
 
 @dataclass(frozen=True)
@@ -29,21 +34,38 @@ class Table:
 
     path: Path
     columns: dict[str, list[str]]
-    lines: list[int]
+    lines: list[int]  # 0 where the format has no lines
     names: list[str]  # as the header spells them
     decimal_comma: bool = False
+    holds_inverse: bool = False  # the same file has the inverse covariance, as Union3's does
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def find(self, names: Iterable[str]) -> str | None:
-        """The first of `names` that is a column, in the header's spelling."""
-        return next((own for name in names for own in self.names if own.lower() == name.lower()), None)
+        """The first of `names` that is a column, in the header's spelling.
+
+        Spaces, underscores and units may differ, except that a column which spells out one of `names` keeps
+        that place: mB_corr is not taken for m_b_corr.
+        """
+        wanted = [name.lower() for name in names]
+        others = [(plain(own), own) for own in self.names if own and own.lower() not in wanted]
+        for name in wanted:
+            if name in self.columns:
+                return next(own for own in self.names if own.lower() == name)
+            key = plain(name)
+            alike = [own for theirs, own in others if theirs == key]
+            if len(alike) > 1:
+                raise InputError(f"{self.path} has more than one column for {name}: {', '.join(alike)}.")
+            if alike:
+                return alike[0]
+        return None
 
     def first(self, names: Collection[str], remedy: str = "Rename one.") -> str:
         """The same, where one of them is needed."""
         if (name := self.find(names)) is None:
-            raise InputError(f"{self.path} has none of the columns {', '.join(names)}. {remedy}")
+            listed = ", ".join(islice(names, _NAMES_SHOWN))
+            raise InputError(f"{self.path} has none of the columns {listed}. {remedy}")
         return name
 
     def text(self, name: str) -> list[str]:
@@ -55,6 +77,9 @@ class Table:
 
     def numbers(self, name: str, *, blanks: bool = False) -> Array:
         """A column as floats. With `blanks`, an empty cell is NaN and not an error."""
+        with suppress(ValueError):
+            if np.isfinite(values := np.array(self.text(name), dtype=float)).all():
+                return values
         values = np.full(len(self), np.nan)
         for row, cell in enumerate(self.text(name)):
             if blanks and cell.lower() in _BLANKS:
@@ -71,7 +96,9 @@ class Table:
         raise self.error(row, name, "is not a finite number")
 
     def error(self, row: int, name: str, problem: str) -> InputError:
-        where = f"{self.path}, row {row + 1} (line {self.lines[row]})"
+        where = f"{self.path}, row {row + 1}"
+        if self.lines[row]:
+            where += f" (line {self.lines[row]})"
         return InputError(f"{where}: {name} = {self.text(name)[row]!r} {problem}. Correct that row.")
 
     def require(self, good: Array, name: str, problem: str) -> None:
@@ -80,70 +107,96 @@ class Table:
             raise self.error(int(np.argmin(good)), name, problem)
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    line = re.sub(r"^\s*(VARNAMES|SN):[ \t]*", "", line)
-    if delimiter == " ":
-        line = " ".join(re.sub(r"\s#.*", "", line).split())
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+def _no_header(path: Path, lines: list[str], problem: str) -> NoHeader:
+    found = find_rows(lines)
+    cells = split(lines[found.start], found.delimiter) if found else []
+    message = f"{path} has no header line {problem}. Name the columns on a line above the data."
+    return NoHeader(message, cells[: used(cells)], found.names if found else ())
 
 
-def _used(cells: list[str]) -> int:
-    """The number of cells before a spreadsheet's trailing empty ones."""
-    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
-
-
-def _find_header(lines: list[str], keys: Collection[str]) -> tuple[int, str, list[str]] | None:
-    """The index, delimiter and names of the line that holds one of `keys` and best fits the row below."""
-    candidates, settled = [], False
-    for index, line in enumerate(lines):
-        bare = not _COMMENT.match(line)
-        below = next((other for other in lines[index + 1 :] if not _COMMENT.match(other)), "")
-        for delimiter in ";,|\t ":
-            names = _split(re.sub(r'^(\s*"?)#+ *', r"\1", line), delimiter)
-            known = sum(name.lower() in keys for name in names)
-            if known and not any(map(_NUMBER.match, names)):
-                cells = _split(below, delimiter)
-                numeric, same_width = any(map(_NUMBER.match, cells)), len(cells) == len(names)
-                settled |= numeric and (same_width or bare)
-                candidates.append(((numeric, same_width, bare), known, -index, delimiter, names))
-        if settled and bare:
-            break  # the data have begun
-    if not candidates:
-        return None
-    _, _, index, delimiter, names = max(candidates)
-    return -index, delimiter, names[: _used(names)]
-
-
-def read_table(path: Path, keys: Collection[str]) -> Table:
-    """Reads the table whose header holds at least one of the lower-case names `keys`."""
-    with reading(path), open_text(path) as file:
-        filled = ((number, line) for number, line in enumerate(file, 1) if not _EMPTY.match(line))
-        numbered = list(islice(filled, _PREAMBLE))
-        header = _find_header([line for _, line in numbered], keys)
-        if header is None:
+def _named(path: Path, lines: list[str], keys: Collection[str], columns: Sequence[str]) -> Header:
+    """The user's names for the first columns. They replace a header, but may not contradict it."""
+    own = find_header(lines, keys)
+    header = own if own and not own.commented else find_rows(lines)
+    if header is None:
+        raise InputError(f"{path} has no rows of numbers.")
+    first = next(filter(is_row, lines[header.start :]), "")
+    width = max(used(split(first, header.delimiter)), len(header.names))
+    if width < len(columns):
+        raise InputError(f"columns has {len(columns)} names, but {path} starts with a row of {width} values.")
+    theirs = [*map(plain, own.names)] if own and len(own.names) == width else []
+    if len({*theirs} & {*map(plain, columns)}) < 2:  # a comment that happens to mention one of them
+        theirs = []
+    for place, name in enumerate(map(plain, columns)):
+        if name in theirs and theirs[place] != name:
             raise InputError(
-                f"{path} has no header line with any of the columns {', '.join(keys)}. "
-                "Name the columns above the data, and save the table as UTF-8 text."
+                f"columns puts {columns[place]} in column {place + 1}, but the header of {path} has it in "
+                f"column {theirs.index(name) + 1}. Remove the option columns, or correct it."
             )
-        index, delimiter, names = header
-        body = [entry for entry in numbered[index + 1 :] if not _COMMENT.match(entry[1])]
-        body += islice((entry for entry in filled if not _COMMENT.match(entry[1])), MAX_ROWS + 1)
-        refuse_oversized(path, len(body))
-        rows = [_split(line, delimiter) for _, line in body]
+    return Header([*columns, *[""] * (width - len(columns))], header.delimiter, header.start)
+
+
+def _fitted(names: list[str], rows: list[list[str]], spare: Collection[str]) -> list[str]:
+    """The names, allowing for a last one that has no column and for row numbers that have no name."""
+    if names[-1].lower() in spare and used(rows[0]) == len(names) - 1:
+        return names[:-1]
+    if len(rows) > 1 and all(used(cells) == len(names) + 1 for cells in rows):
+        labels = [cells[0] for cells in rows]
+        if any(labels == [str(first + row) for row in range(len(rows))] for first in (0, 1)):
+            return ["", *names]
+    return names
+
+
+def _read_text(path: Path, keys: Collection[str], columns: Sequence[str], spare: Collection[str]) -> Table:
+    with open_text(path) as file:
+        filled = ((number, line) for number, line in enumerate(file, 1) if not EMPTY.match(line))
+        numbered = list(islice(filled, _PREAMBLE))
+        top = [line for _, line in numbered]
+        header = _named(path, top, keys, columns) if columns else find_header(top, keys)
+        if header is None:
+            raise _no_header(path, top, f"with any of the columns {', '.join(islice(keys, _NAMES_SHOWN))}")
+        body = [entry for entry in numbered[header.start :] if is_row(entry[1])]
+        body += islice((entry for entry in filled if is_row(entry[1])), MAX_ROWS + 1)
+    refuse_oversized(path, len(body))
+    # Files that were joined end to end repeat their header.
+    rows = {n: cells for n, line in body if (cells := split(line, header.delimiter)) != header.names}
     if not rows:
         raise InputError(f"{path} has a header but no rows.")
-    if names[-1].lower() == "biascor" and _used(rows[0]) == len(names) - 1:
-        names.pop()  # the Pantheon and Union3 tables name a last column that they do not have
-    for (number, _), cells in zip(body, rows):
-        if not _used(cells) <= len(names) <= len(cells):
-            raise InputError(
-                f"{path}, line {number}, has {_used(cells)} values but the header names {len(names)} "
-                "columns. Correct the line, or start it with # if it is not data."
-            )
-    return Table(
-        path,
-        {name.lower(): list(cells) for name, cells in zip(names, zip(*rows)) if name},
-        [number for number, _ in body],
-        names,
-        decimal_comma=any(_DECIMAL_COMMA.match(cell) for row in rows[:100] for cell in row),
-    )
+    names = _fitted(header.names, list(rows.values()), spare)
+    misfits = [number for number, cells in rows.items() if not used(cells) <= len(names) <= len(cells)]
+    if header.commented and len(misfits) == len(rows):
+        problem = f"that fits: '{' '.join(names)}' has {len(names)} names for {used(rows[misfits[0]])} values"
+        raise _no_header(path, top, problem)
+    if misfits:
+        raise InputError(
+            f"{path}, line {misfits[0]}, has {used(rows[misfits[0]])} values but "
+            f"{'the first row has' if columns else 'the header names'} {len(names)} columns. "
+            "Correct the line, or start it with # if it is not data."
+        )
+    table = _assemble(path, list(zip(names, map(list, zip(*rows.values())))), list(rows))
+    sample = (cell for cells in islice(rows.values(), 100) for cell in cells if "," in cell)
+    return replace(table, decimal_comma=any(map(DECIMAL_COMMA.match, sample)))
+
+
+def _assemble(path: Path, columns: list[tuple[str, list[str]]], lines: list[int]) -> Table:
+    named = [(name, cells) for name, cells in columns if name]
+    return Table(path, {name.lower(): cells for name, cells in named}, lines, [name for name, _ in named])
+
+
+def read_table(
+    path: Path, keys: Collection[str], columns: Sequence[str] = (), *, spare: Collection[str] = ()
+) -> Table:
+    """Reads the table whose header holds at least one of the names `keys`.
+
+    `columns` names the first columns of a text table that has no header; the rest are ignored. The header may
+    end with one of the lower-case names `spare` although the rows lack that column.
+    """
+    with reading(path):
+        if (form := identify(path)) == "text":
+            return _read_text(path, keys, columns, spare)
+        if columns:
+            raise InputError(f"{path} names its own columns. Remove the option columns.")
+        found, holds_inverse = read_columns(path, form, keys)
+    if not found or not found[0][1]:
+        raise InputError(f"{path} has a header but no rows.")
+    return replace(_assemble(path, found, [0] * len(found[0][1])), holds_inverse=holds_inverse)

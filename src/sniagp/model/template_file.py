@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from sniagp.arrays import Array
-from sniagp.data.catalogue import NAMES, REDSHIFTS, same_name
+from sniagp.data.meanings import NAMES, REDSHIFTS
 from sniagp.data.sample import Sample
 from sniagp.data.tables import read_table
+from sniagp.data.text import same_name
 from sniagp.errors import InputError
 
 

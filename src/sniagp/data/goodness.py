@@ -1,0 +1,69 @@
+"""How well data fit a smooth curve that assumes no cosmology. Most wrong files fail this by far."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from sniagp.arrays import Array, Arrays, Cholesky
+from sniagp.cache import cached, digest
+
+_DEGREE = 5  # in ln(1 + z): follows any viable cosmology to well within the errors
+_MIN_DOF = 10
+_WORTH_CACHING = 300  # rows
+
+
+@dataclass(frozen=True)
+class Goodness:
+    chi2: float
+    dof: int
+
+    @property
+    def hopeless(self) -> bool:
+        """Beyond both chance and any modest misjudgement of the errors."""
+        far = self.chi2 - self.dof > 10 * math.sqrt(2 * self.dof)
+        return self.dof >= _MIN_DOF and self.chi2 > 2 * self.dof and far
+
+    def __str__(self) -> str:
+        if not self.dof:
+            return "too few rows to test the fit"
+        return f"chi2 = {self.chi2:.1f} for {self.dof} degrees of freedom about a smooth curve"
+
+
+def polynomials(z: Array, degree: int) -> Array:
+    """(N, degree + 1) polynomials in ln(1 + z), scaled to the range so that they stay independent."""
+    x = np.log1p(z)
+    return legvander(2 * (x - x.min()) / (np.ptp(x) or 1) - 1, degree)
+
+
+def _whiten(covariance: Array, columns: Array) -> Array:
+    def build() -> Arrays:
+        return {"whitened": Cholesky(covariance.copy()).whiten(columns)}
+
+    if covariance.ndim == 1:
+        return columns / np.sqrt(covariance)[:, None]
+    if len(covariance) < _WORTH_CACHING:
+        return build()["whitened"]
+    # A product with an irregular vector changes with any element, and costs a tenth of hashing them all.
+    mark = covariance @ (2 + np.sin(np.arange(len(covariance))))
+    return cached("goodness", digest([columns, mark]), build)["whitened"]
+
+
+def fit(values: Array, shapes: Array, covariance: Array) -> Goodness:
+    """The best sum of the (N, k) `shapes`. `covariance` is (N, N), or (N,) for independent rows."""
+    whitened = _whiten(covariance, np.column_stack([values, shapes]))
+    data, design = whitened[:, 0], whitened[:, 1:]
+    amplitudes, _, rank, _ = np.linalg.lstsq(design, data, rcond=1e-10)
+    return Goodness(float(np.sum((data - design @ amplitudes) ** 2)), len(values) - int(rank))
+
+
+def fit_supernovae(
+    z: Array, z_hel: Array, magnitude: Array, cepheid_mu: Array, covariance: Array
+) -> Goodness:
+    """About 5 log10(z (1 + zHEL)) plus a quintic in ln(1 + z), and a separate offset for calibrators."""
+    flow = np.isnan(cepheid_mu)
+    expected, shapes = cepheid_mu.copy(), np.zeros((len(z), _DEGREE + 2))
+    expected[flow] = 5 * np.log10(z[flow] * (1 + z_hel[flow]))
+    shapes[flow, :-1], shapes[~flow, -1] = polynomials(z[flow], _DEGREE), 1.0
+    return fit(magnitude - expected, shapes, covariance)
