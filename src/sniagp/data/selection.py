@@ -130,8 +130,20 @@ def _heliocentric(
     ), f"{count} rows have no {name}: using zHEL = zHD there" if count else ""
 
 
-def _check_fit(goodness: Goodness, table: Table, covariance: Covariance) -> None:
-    if goodness.hopeless:
+def _is_mock(catalogue: Catalogue, options: SampleOptions) -> bool:
+    """Whether these are the two files of `sniagp simulate`, unsorted. A planted signal may be any size."""
+    table = catalogue.table
+    paired = Path(options.covmat_file or "").name == f"{table.path.stem}_cov.npy"
+    unmoved = catalogue.supernovae == [f"mock{row + 1:05d}" for row in range(len(table))]
+    return paired and unmoved and options.covmat_kind == "total"
+
+
+def _check_fit(
+    goodness: Goodness, catalogue: Catalogue, covariance: Covariance, options: SampleOptions
+) -> None:
+    own_files = options.data_file or options.covmat_file
+    if options.check_fit and own_files and goodness.hopeless and not _is_mock(catalogue, options):
+        table = catalogue.table
         raise InputError(
             f"{table.path} does not fit its covariance, from {covariance.origin}: {goodness}. The likely "
             "causes are magnitudes that are not standardised, a systematic matrix given as total "
@@ -181,8 +193,7 @@ def load_sample(dataset: str = "pantheon_plus", **keywords: Any) -> Sample:
     kept = z[keep], z_hel[keep], magnitude[keep]
     matrix = covariance.matrix
     goodness = fit_supernovae(*kept, cepheid_mu[keep], matrix.diagonal() if covariance.diagonal else matrix)
-    if options.check_fit and (options.data_file or options.covmat_file):
-        _check_fit(goodness, table, covariance)
+    _check_fit(goodness, catalogue, covariance, options)
 
     notes = [
         f"{release.title}: {len(table)} rows read from {table.path.name}, {np.sum(~keep)} cut, "
