@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sniagp.arrays import Array
+from sniagp.cosmology.radiation import MNU, OMNUH2_PER_EV, Horizons, Radiation
 from sniagp.errors import InputError
 from sniagp.options import Options, between
 
@@ -25,6 +26,15 @@ class Distances(NamedTuple):
     h: Array
     # None for a physical model. Otherwise 0 up to where H stops being real and positive, then growing.
     unphysical: Array | None = None
+    # The rest need radiation. Their names and units are those of the standard library's CAMB module.
+    rs_zdrag: float | None = None  # the sound horizon at zdrag, in Mpc
+    zdrag: float | None = None
+    zstar: float | None = None
+    thetastar: float | None = None  # 100 times the angle of the sound horizon at zstar
+    cmbshift: float | None = None  # sqrt(omega_m) H0 D_M(zstar) / c
+    ombh2: float | None = None
+    omch2: float | None = None
+    ommh2: float | None = None  # with the massive neutrino
 
     @property
     def d_a(self) -> Array:
@@ -44,8 +54,43 @@ def modulus(d_l: Array) -> Array:
 
 @dataclass(frozen=True, kw_only=True)
 class GridOptions(Options):
-    zmax: float = between(3.0, 1e-3, 10)  # there is no radiation term
+    zmax: float = between(3.0, 1e-3, 10)  # by default there is no radiation term
     nz: int = between(120, 4, 100_000)
+
+
+class _Friedmann:
+    """H^2 at fixed values of ln(1 + z), from each component's part in H0^2."""
+
+    def __init__(self, x: Array) -> None:
+        self._powers = np.exp(np.outer([3, 2, 0], x))
+        self._dark_energy = np.array([3 * x, 3 * (x + np.expm1(-x))])
+
+    def __call__(self, matter: float, curvature: float, dark_energy: float, w: float, wa: float) -> Array:
+        if not math.isfinite(dark_energy + w + wa):
+            raise InputError("omega_m, omega_k, w and wa must be finite.")
+        if w == -1 and wa == 0:
+            return np.array((matter, curvature, dark_energy)).dot(self._powers)
+        squared = np.array((matter, curvature, 0.0)).dot(self._powers)
+        squared += dark_energy * np.exp(np.array((1 + w, wa)).dot(self._dark_energy))
+        return squared
+
+
+def _check_hubble(hubble: float) -> None:
+    if not _H_FLOOR < hubble < 1000:
+        raise InputError(f"hubble = {hubble:g} is not plausible: it is in km/s/Mpc, and h0 is hubble / 100.")
+
+
+def _signed_root(squared: Array) -> Array:
+    """Negative where H is not real, so that it says how far the model is from being physical."""
+    return np.sqrt(squared) if squared[squared.argmin()] >= 0 else np.copysign(abs(squared) ** 0.5, squared)
+
+
+def _transverse(d_c: Any, hubble: float, omega_k: float) -> Any:
+    """D_M from D_C, as an array or a number."""
+    if omega_k == 0:
+        return d_c
+    radius = C / hubble / math.sqrt(abs(omega_k))
+    return radius * (np.sinh(np.minimum(d_c / radius, 50)) if omega_k > 0 else np.sin(d_c / radius))
 
 
 class Grid:
@@ -57,8 +102,7 @@ class Grid:
         self.nodes[-1] = zmax
         self.z = self.nodes[::2].copy()
         self._weights = C * (1 + self.nodes) * half_step / 3
-        self._powers = np.exp(np.outer([3, 2, 0], x))
-        self._dark_energy = np.array([3 * x, 3 * (x + np.expm1(-x))])
+        self._friedmann = _Friedmann(x)
 
     def comoving(self, h: Array) -> Array:
         """D_C in Mpc at `z`, from H in km/s/Mpc at `nodes`: Simpson's rule in ln(1 + z)."""
@@ -79,31 +123,66 @@ class Grid:
         self, hubble: float, omega_m: float, omega_k: float = 0, w: float = -1, wa: float = 0
     ) -> Distances:
         """Matter, curvature and dark energy with w(a) = w + wa (1 - a)."""
-        if not _H_FLOOR < hubble < 1000:
-            raise InputError(
-                f"hubble = {hubble:g} is not plausible: it is in km/s/Mpc, and h0 is hubble / 100."
-            )
-        if not math.isfinite(omega_m + omega_k + w + wa):
-            raise InputError("omega_m, omega_k, w and wa must be finite.")
+        _check_hubble(hubble)
         scale = hubble * hubble
-        dark_energy = scale * (1 - omega_m - omega_k)
-        if w == -1 and wa == 0:
-            squared = np.dot((scale * omega_m, scale * omega_k, dark_energy), self._powers)
-        else:
-            squared = np.dot((scale * omega_m, scale * omega_k, 0.0), self._powers)
-            squared += dark_energy * np.exp(np.dot((1 + w, wa), self._dark_energy))
-        flat = self.flat(np.copysign(np.sqrt(np.abs(squared)), squared))
-        if omega_k == 0:
-            return flat
-        radius = C / hubble / math.sqrt(abs(omega_k))
-        angle = flat.d_c / radius
-        return flat._replace(d_m=radius * (np.sinh(np.minimum(angle, 50)) if omega_k > 0 else np.sin(angle)))
+        squared = self._friedmann(scale * omega_m, scale * omega_k, scale * (1 - omega_m - omega_k), w, wa)
+        flat = self.flat(_signed_root(squared))
+        return flat if omega_k == 0 else flat._replace(d_m=_transverse(flat.d_c, hubble, omega_k))
+
+
+class RadiationGrid:
+    """Distances on a grid with photons and neutrinos too, and with what BAO and the CMB measure."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid, self._horizons = grid, Horizons()
+        nodes = np.concatenate([grid.nodes, self._horizons.nodes])
+        self._friedmann, self._radiation = _Friedmann(np.log1p(nodes)), Radiation(nodes)
+        self._last = math.nan, nodes  # mnu, and radiation's part in H^2 at that mass
+
+    def _radiation_term(self, mnu: float) -> Array:
+        last, term = self._last
+        if mnu != last:
+            if not 0 <= mnu <= 100:
+                raise InputError(f"mnu = {mnu:g} is not plausible: it is the neutrino's mass, in eV.")
+            term = 100**2 * self._radiation.density(mnu)
+            self._last = mnu, term
+        return term
+
+    def flrw(
+        self, hubble: float, omega_m: float, omega_k: float, w: float, wa: float, ombh2: float, mnu: float
+    ) -> Distances:
+        """omega_m includes the massive neutrino, and dark energy makes up the rest of the density."""
+        _check_hubble(hubble)
+        if not 0 <= ombh2 < 1:
+            raise InputError(f"ombh2 = {ombh2:g} is not plausible: it is omega_b h^2, which is near 0.022.")
+        scale, radiation = hubble * hubble, self._radiation_term(mnu)
+        ommh2 = omega_m * scale / 100**2
+        ombch2 = ommh2 - mnu * OMNUH2_PER_EV
+        matter, curvature = 100**2 * ombch2, scale * omega_k
+        squared = self._friedmann(matter, curvature, scale - matter - curvature - radiation.item(0), w, wa)
+        squared += radiation
+        unphysical, z, late = None, self._grid.z, len(self._grid.nodes)
+        if squared[squared.argmin()] < _H_FLOOR**2:
+            # A model that does not reach back to recombination is unphysical at every redshift.
+            deficit = np.maximum(_H_FLOOR - _signed_root(squared), 0)
+            unphysical = np.full(len(z), np.log1p(deficit).mean())
+            squared = np.maximum(squared, _H_FLOOR**2)
+        h = np.sqrt(squared)
+        d_c = self._grid.comoving(h[:late])
+        zstar, zdrag, rs_star, rs_drag, to_star = self._horizons(h[late:], ombh2)
+        d_star = _transverse(C * to_star, hubble, omega_k)
+        thetastar, shift = 100 * C * rs_star / d_star, 100 * math.sqrt(abs(ommh2)) * d_star / C
+        curves = z, d_c, _transverse(d_c, hubble, omega_k), h[:late:2] / C, unphysical
+        return Distances(*curves, C * rs_drag, zdrag, zstar, thetastar, shift, ombh2, ombch2 - ombh2, ommh2)
 
 
 @lru_cache(maxsize=8)
 def _grid(zmax: float, nz: int) -> Grid:
     options = GridOptions(zmax=zmax, nz=nz)
     return Grid(options.zmax, options.nz)
+
+
+_with_radiation = lru_cache(maxsize=8)(RadiationGrid)
 
 
 def flrw(
@@ -113,10 +192,21 @@ def flrw(
     w: float = -1.0,
     wa: float = 0.0,
     *,
+    ombh2: float | None = None,
+    mnu: float | None = None,
     zmax: float = GridOptions.zmax,
     nz: int = GridOptions.nz,
 ) -> Distances:
-    """FLRW distances, with `hubble` in km/s/Mpc and no radiation."""
+    """FLRW distances, with `hubble` in km/s/Mpc.
+
+    There is no radiation unless `ombh2` is given. Then there are photons and neutrinos, one of which has the
+    mass `mnu` (0.06 eV) and counts in `omega_m`, and the result has `rs_zdrag` and `thetastar`.
+    """
+    if ombh2 is not None:
+        grid = _with_radiation(_grid(zmax, nz))
+        return grid.flrw(hubble, omega_m, omega_k, w, wa, ombh2, MNU if mnu is None else mnu)
+    if mnu is not None:
+        raise InputError("mnu would be ignored, since there is no radiation. Give ombh2 too.")
     return _grid(zmax, nz).flrw(hubble, omega_m, omega_k, w, wa)
 
 

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from cosmosis import DataBlock
 
-from sniagp.cosmology.distances import C, GridOptions, unphysical_chi2
-from sniagp.cosmology.interpolation import Spline
+from sniagp.cosmology.distances import C, GridOptions
 from sniagp.cosmology.reconstruction import ZMAX, Reconstruction
 from sniagp.data.chronometers import ChronometerOptions, load_chronometers
 from sniagp.errors import InputError
+from sniagp.likelihoods.chronometers import ChronometerLikelihood
 from sniagp.options import Options, between
 from sniagp.pipeline.block import COSMOLOGY, LikelihoodWriter, number, write_all
 from sniagp.pipeline.distance_section import DistanceWriter, read_distances
 from sniagp.pipeline.module import Module
-from sniagp.solvers.dense import gaussian
 
 _MODES = 5
 _ENOUGH = 0.998  # of the variance of H(z)
@@ -107,21 +106,8 @@ class ChronometerLikelihoodModule(_ChronometerModule):
 
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
         super().__init__(options, say)
-        self._write = LikelihoodWriter(NameOptions(**NameOptions.among(options)).like_name, len(self.data.z))
-        self._grid = b""
+        self.probe = ChronometerLikelihood(self.data)
+        self._write = LikelihoodWriter(NameOptions(**NameOptions.among(options)).like_name, len(self.probe))
 
     def execute(self, block: DataBlock) -> None:
-        z, h, unphysical = read_distances(block, b"h")
-        if z.tobytes() != self._grid:
-            spline = Spline(z, self.data.z)
-            self._used, self._matrix, self._grid = (
-                spline.used,
-                spline.after(C * np.eye(len(self.data.z))),
-                z.tobytes(),
-            )
-        if unphysical is not None and (amount := unphysical[self._used.stop - 1]) > 0:
-            self._write(block, unphysical_chi2(amount), 0.0)
-        elif not h[0] < 0.01:
-            raise InputError(f"distances/h = {h[0]:g} at z = 0, but it should be H / c in 1/Mpc.")
-        else:
-            self._write(block, *gaussian(self.data.factor, self.data.h - self._matrix @ h[self._used]))
+        self._write(block, *self.probe.evaluate(*read_distances(block, b"h")))

@@ -1,16 +1,26 @@
 """The distances module."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from cosmosis import DataBlock
+from cosmosis.datablock import BlockError
 
-from sniagp.cosmology.distances import Grid, GridOptions
+from sniagp.cosmology.distances import Distances, Grid, GridOptions, RadiationGrid
+from sniagp.cosmology.radiation import MNU
 from sniagp.errors import InputError
 from sniagp.pipeline.block import COSMOLOGY, number
-from sniagp.pipeline.distance_section import DistanceWriter
+from sniagp.pipeline.distance_section import SECTION, DistanceWriter
+from sniagp.pipeline.ignored import IgnoredParameters
 from sniagp.pipeline.module import Module
 
-_LOOKALIKES = {"w0": "w", "w_0": "w", "w_a": "wa", "omegak": "omega_k", "omk": "omega_k"}
+_DERIVED = ("rs_zdrag", "zdrag", "zstar", "thetastar", "cmbshift")
+_DENSITIES = ("ombh2", "omch2", "ommh2")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistancesOptions(GridOptions):
+    radiation: bool = False
 
 
 def _hubble(block: DataBlock) -> float:
@@ -28,37 +38,49 @@ def _hubble(block: DataBlock) -> float:
     return hubble
 
 
-def _refuse_lookalikes(block: DataBlock) -> None:
-    """A parameter under another code's name would leave the default in force, and give a plausible number."""
-    for theirs, ours in _LOOKALIKES.items():
-        if block.has_value(COSMOLOGY, theirs) and not block.has_value(COSMOLOGY, ours):
-            raise InputError(f"The parameter {theirs} would be ignored. Call it {ours}.")
-    rest = 1 - number(block, COSMOLOGY, "omega_m") - number(block, COSMOLOGY, "omega_k", 0.0)
-    if abs(number(block, COSMOLOGY, "omega_lambda", rest) - rest) > 1e-3:
-        raise InputError(
-            "omega_lambda is not 1 - omega_m - omega_k, and would be ignored. Give omega_k in its place."
-        )
+def _ombh2(block: DataBlock, hubble: float) -> float:
+    if not block.has_value(COSMOLOGY, "ombh2") and block.has_value(COSMOLOGY, "omega_b"):
+        return number(block, COSMOLOGY, "omega_b") * (hubble / 100) ** 2
+    return number(block, COSMOLOGY, "ombh2")
+
+
+def _write_early(block: DataBlock, distances: Distances) -> None:
+    for name in _DERIVED:
+        try:
+            block.put_double(SECTION, name, getattr(distances, name))
+        except BlockError:
+            raise InputError(
+                f"radiation = T computes {name}, but [distances] {name} is already set. Remove it from the "
+                "values file, or set radiation = F to sample it."
+            ) from None
+    for name in _DENSITIES:
+        if not block.has_value(COSMOLOGY, name):
+            block.put_double(COSMOLOGY, name, getattr(distances, name))
 
 
 class DistancesModule(Module):
     name = "distances"
-    option_classes = (GridOptions,)
+    option_classes = (DistancesOptions,)
 
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
-        grid = GridOptions.parse(options)
-        self._grid = Grid(grid.zmax, grid.nz)
+        settings = DistancesOptions.parse(options)
+        self._grid = Grid(settings.zmax, settings.nz)
+        self._with_radiation = RadiationGrid(self._grid) if settings.radiation else None
         self._write = DistanceWriter(self._grid.z)
-        self._checks_left = 2  # the starting point, and the sampler's first
+        self._ignored: IgnoredParameters | None = None
 
     def execute(self, block: DataBlock) -> None:
-        if self._checks_left:
-            self._checks_left -= 1
-            _refuse_lookalikes(block)
-        distances = self._grid.flrw(
-            _hubble(block),
-            number(block, COSMOLOGY, "omega_m"),
-            number(block, COSMOLOGY, "omega_k", 0.0),
-            number(block, COSMOLOGY, "w", -1.0),
-            number(block, COSMOLOGY, "wa", 0.0),
-        )
-        self._write(block, distances)
+        if self._ignored is None:
+            self._ignored = IgnoredParameters(block, radiation=self._with_radiation is not None)
+        hubble = _hubble(block)
+        omega_m, omega_k = number(block, COSMOLOGY, "omega_m"), number(block, COSMOLOGY, "omega_k", 0.0)
+        w, wa = number(block, COSMOLOGY, "w", -1.0), number(block, COSMOLOGY, "wa", 0.0)
+        if self._with_radiation is None:
+            self._ignored.check(block, hubble, omega_m, omega_k)
+            self._write(block, self._grid.flrw(hubble, omega_m, omega_k, w, wa))
+        else:
+            ombh2, mnu = _ombh2(block, hubble), number(block, COSMOLOGY, "mnu", MNU)
+            self._ignored.check(block, hubble, omega_m, omega_k, ombh2, mnu)
+            distances = self._with_radiation.flrw(hubble, omega_m, omega_k, w, wa, ombh2, mnu)
+            self._write(block, distances)
+            _write_early(block, distances)

@@ -1,0 +1,57 @@
+"""The CMB, compressed to the few numbers that bear on the expansion history."""
+
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from sniagp.arrays import Array
+from sniagp.cosmology.distances import Distances
+from sniagp.data.probes import Measurements
+from sniagp.errors import InputError
+from sniagp.likelihoods.gaussian import GaussianProbe
+from sniagp.likelihoods.result import Result
+
+NO_HORIZON = (
+    "The CMB needs a computed sound horizon. Set radiation = T in [distances] and give ombh2 (in Python, "
+    "give flrw an ombh2), or put camb earlier in [pipeline] modules."
+)
+# Each quantity, from the values that CAMB's names stand for.
+_FORMULAE: dict[str, tuple[tuple[str, ...], Callable[[Mapping[str, float]], float]]] = {
+    "theta_star": (("thetastar",), lambda model: model["thetastar"] / 100),
+    "l_A": (("thetastar",), lambda model: 100 * math.pi / model["thetastar"]),
+    "R": (("cmbshift",), lambda model: model["cmbshift"]),
+    "ombh2": (("ombh2",), lambda model: model["ombh2"]),
+    "omch2": (("omch2",), lambda model: model["omch2"]),
+    "ombch2": (("ombh2", "omch2"), lambda model: model["ombh2"] + model["omch2"]),
+    "ommh2": (("ommh2",), lambda model: model["ommh2"]),
+}
+
+
+class CmbLikelihood(GaussianProbe):
+    """The likelihood of the measurements from `load_cmb`."""
+
+    def __init__(self, data: Measurements) -> None:
+        super().__init__(data)
+        # Without a computed horizon, even a prior on ombh2 alone would constrain nothing.
+        self.inputs = sorted({"thetastar"}.union(*(_FORMULAE[name][0] for name in data.quantities)))
+
+    def _predict(self, model: Mapping[str, float]) -> Array:
+        return np.array([_FORMULAE[name][1](model) for name in self.data.quantities])
+
+    def evaluate(self, model: Mapping[str, float], unphysical: Array | None = None) -> Result:
+        """From a value for each of `inputs`."""
+        if unphysical is not None and unphysical[-1] > 0:
+            return self.unphysical(unphysical.item(-1))
+        return self.compare(self._predict(model))
+
+    def _model(self, distances: Distances) -> dict[str, float]:
+        if distances.thetastar is None:
+            raise InputError(NO_HORIZON)
+        return {name: getattr(distances, name) for name in self.inputs}
+
+    def predict(self, distances: Distances) -> Array:
+        return self._predict(self._model(distances))
+
+    def __call__(self, distances: Distances) -> Result:
+        return self.evaluate(self._model(distances), distances.unphysical)

@@ -1,0 +1,100 @@
+"""Measurements with a fixed covariance. BAO, the CMB and the chronometers differ only in what they predict."""
+
+import hashlib
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from sniagp.arrays import Array, Cholesky
+from sniagp.cosmology.distances import Distances, unphysical_chi2
+from sniagp.cosmology.interpolation import Spline
+from sniagp.data.probes import Measurements
+from sniagp.errors import InputError
+from sniagp.likelihoods.result import Result
+
+# In the corners of a wide prior the CMB's chi-square passes 1e8, and PolyChord would drop those points from
+# the prior volume. So beyond this, which is 300 sigma, it rises ever more slowly towards twice as much.
+_KNEE = 1e5
+
+
+class GaussianProbe:
+    """Call it with `Distances` for its chi-square and log-determinant."""
+
+    def __init__(self, data: Measurements) -> None:
+        self.data = data
+        self._factor = Cholesky(data.covariance.copy())
+        self._whiten = self._factor.whiten(np.eye(len(self)))
+
+    def __len__(self) -> int:
+        return len(self.data.values)
+
+    @property
+    def title(self) -> str:
+        """The data in a few words, for a caption."""
+        return self.data.title
+
+    @property
+    def caveat(self) -> str:
+        """A sentence that belongs beside any significance from these data, or nothing."""
+        return self.data.caveat
+
+    def predict(self, distances: Distances) -> Array:
+        """The model's value for each measurement."""
+        raise NotImplementedError
+
+    def __call__(self, distances: Distances) -> Result:
+        raise NotImplementedError
+
+    def compare(self, prediction: Array) -> Result:
+        whitened = self._whiten.dot(self.data.values - prediction)
+        chi2 = float(whitened.dot(whitened))
+        if not chi2 < _KNEE:
+            chi2 = _KNEE * (2 - _KNEE / chi2) if chi2 < np.inf else 2 * _KNEE
+        return Result(chi2, self._factor.log_det)
+
+    @staticmethod
+    def unphysical(amount: float) -> Result:
+        """Worse than any physical model, yet three probes and the supernovae stay above ln L = -1e6."""
+        return Result(unphysical_chi2(amount) / 2, 0.0)
+
+    def mock(self, distances: Distances, seed: int | np.random.Generator = 0) -> Self:
+        """The same probe, with its data replaced by a draw about this model."""
+        if distances.unphysical is not None:
+            raise InputError("This model is unphysical, so there is nothing to draw a mock about.")
+        noise = self._factor.colour(np.random.default_rng(seed).standard_normal(len(self)))
+        mock = copy(self)
+        mock.data = replace(self.data, values=self.predict(distances) + noise, title=f"mock {self.title}")
+        return mock
+
+    def fingerprint(self) -> str:
+        """Tells data apart. The covariance enters rounded, since an inverse differs between machines."""
+        data = self.data
+        rows = np.concatenate([data.z, data.values], dtype="<f8")
+        words = " ".join([*data.quantities, f"{self._factor.log_det:.4f} {data.covariance.sum():.5g}"])
+        return f"{len(self)}_rows_{hashlib.sha256(rows.tobytes() + words.encode()).hexdigest()[:16]}"
+
+
+class Interpolator:
+    """The matrix that carries a curve from a module's grid to the redshifts `z`."""
+
+    def __init__(self, z: Array) -> None:
+        self._z, self._grid = z, b""
+
+    def use_grid(self, grid: Array) -> bool:
+        """Makes `matrix`, for the values at `grid[used]`. False if the grid has not changed."""
+        if grid.tobytes() == self._grid:
+            return False
+        spline = Spline(grid, self._z)
+        self.used, self.matrix, self._grid = spline.used, spline.after(np.eye(len(self._z))), grid.tobytes()
+        return True
+
+    def badness(self, unphysical: Array | None) -> float:
+        """0 if the model is physical as far as the data reach."""
+        return 0.0 if unphysical is None else float(unphysical[self.used.stop - 1])
+
+
+def check_rate(h: Array) -> None:
+    if not h[0] < 0.01:
+        raise InputError(f"distances/h = {h[0]:g} at z = 0, but it should be H / c in 1/Mpc.")
