@@ -59,6 +59,10 @@ params:
         meaning: Their seed
         type: int
         default: 0
+    allow_overlap:
+        meaning: Accept data that another module of the pipeline seems to count too
+        type: bool
+        default: false
 
 inputs:
     chronometer_gp:

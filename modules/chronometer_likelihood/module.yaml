@@ -37,6 +37,10 @@ params:
         meaning: The name of the likelihood in the block
         type: str
         default: chronometers
+    allow_overlap:
+        meaning: Accept data that another module of the pipeline seems to count too
+        type: bool
+        default: false
 
 inputs:
     distances:

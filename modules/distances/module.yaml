@@ -7,7 +7,7 @@ rules: BSD 2-clause licence
 cite: []
 assumptions:
     - FLRW with matter, curvature and w(a) = w + wa (1 - a)
-    - No radiation, so no use at recombination
+    - No radiation by default. With it, T_CMB = 2.7255 K, N_eff = 3.044, one massive neutrino and standard recombination
 explanation: >
     Integrates c / H by Simpson's rule and writes the distances section as the standard library does.
 
@@ -20,6 +20,10 @@ params:
         meaning: Points in the grid, evenly spaced in ln(1 + z)
         type: int
         default: 120
+    radiation:
+        meaning: Add photons and neutrinos, and compute the sound horizon and the acoustic angle
+        type: bool
+        default: false
 
 inputs:
     cosmological_parameters:
@@ -32,7 +36,7 @@ inputs:
             type: real
             default:
         omega_m:
-            meaning: Matter density
+            meaning: Matter density, with the massive neutrino
             type: real
             default:
         omega_k:
@@ -47,6 +51,18 @@ inputs:
             meaning: Its change with the scale factor
             type: real
             default: 0.0
+        ombh2:
+            meaning: With radiation - baryon density times h^2. Give this or omega_b
+            type: real
+            default:
+        omega_b:
+            meaning: With radiation - baryon density
+            type: real
+            default:
+        mnu:
+            meaning: With radiation - the massive neutrino's mass, eV
+            type: real
+            default: 0.06
 
 outputs:
     distances:
@@ -80,7 +96,31 @@ outputs:
         unphysical:
             meaning: Only when H stops being real and positive - 0 up to that redshift, then growing
             type: real 1d
+        rs_zdrag:
+            meaning: With radiation - the sound horizon at the drag epoch, Mpc
+            type: real
+        zdrag:
+            meaning: With radiation - the redshift of the drag epoch
+            type: real
+        zstar:
+            meaning: With radiation - the redshift of last scattering
+            type: real
+        thetastar:
+            meaning: With radiation - 100 times the angle of the sound horizon at zstar
+            type: real
+        cmbshift:
+            meaning: With radiation - sqrt(omega_m) H0 D_M(zstar) / c
+            type: real
     cosmological_parameters:
+        ombh2:
+            meaning: With radiation - baryon density times h^2, if it was not given
+            type: real
+        omch2:
+            meaning: With radiation - cold dark matter density times h^2, if it was not given
+            type: real
+        ommh2:
+            meaning: With radiation - matter density times h^2, if it was not given
+            type: real
         hubble:
             meaning: H0 in km/s/Mpc, if it was not given
             type: real

@@ -16,6 +16,8 @@ from sniagp.errors import InputError
 from sniagp.regression import squared_exponential
 
 ZMAX = 2.4  # beyond every built-in supernova, and DESI's last point
+MAX_NZ = 2000  # the covariances on the grid then take about 1 GB
+_MAX_DRAWN = 20_000_000  # draws times nz, which take about as much
 _NODES = 64
 _FACTORS = np.geomspace(0.1, 10, 17)  # the hyperparameters' range, about their best values
 _MAX_REJECTED = 0.5  # beyond this share, the condition H > 0 says more than the data do
@@ -67,6 +69,8 @@ class Reconstruction:
         if len(np.unique(data.z)) < 3:
             raise InputError("A reconstruction needs H(z) at three or more redshifts.")
         options = GridOptions(zmax=zmax, nz=nz)
+        if options.nz > MAX_NZ:
+            raise InputError(f"nz = {options.nz} must lie between 4 and {MAX_NZ} for a reconstruction.")
         self.data, self.grid = data, Grid(options.zmax, options.nz)
         self.sigma_f, self.length = map(float, _best_hyperparameters(data))
         factor, self.log_marginal = _fit(data, self.sigma_f, self.length)
@@ -91,6 +95,11 @@ class Reconstruction:
 
     def summary(self, draws: int = 2000, seed: int = 0) -> Summary:
         """From Monte Carlo draws in opposite pairs, scaled to have exactly the posterior's covariance."""
+        if draws > (most := _MAX_DRAWN // len(self.grid.z)):
+            raise InputError(
+                f"draws = {draws} with nz = {len(self.grid.z)} would need about "
+                f"{draws / most:.1f} GB of memory. Set draws to at most {most}, or lower nz."
+            )
         half = np.random.default_rng(seed).standard_normal((max(draws // 2, 2 * _NODES), len(self.modes)))
         half = np.linalg.qr(half)[0] * math.sqrt(len(half))
         h = self.mean + np.vstack([half, -half]) @ self.modes

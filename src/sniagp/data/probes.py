@@ -78,9 +78,15 @@ def _quantities(table: Table, valid: Collection[str]) -> tuple[str, ...]:
 
 
 def _bao_table(path: Path) -> Table:
-    rows = np.loadtxt(path, dtype=str, ndmin=2)
-    names = ["z", "value", "quantity"] if rows.shape[1] == 3 else ["z", "value", "error", "quantity"]
-    return Table(path, dict(zip(names, rows.T.tolist())), list(range(len(rows))), names)
+    """Cobaya's form has no header, and may have a column of errors before the quantities."""
+    try:
+        table = read_table(path, (), ("z", "value", "quantity"))
+        if table.text("quantity")[0][:1].isalpha():
+            return table
+        return read_table(path, (), ("z", "value", "error", "quantity"))
+    except InputError as error:
+        form = "each row is z, value, quantity or z, value, error, quantity"
+        raise InputError(f"{error} In a BAO table {form}.") from error
 
 
 def _read_bao(path: Path, matrix: Path | None, kind: str, title: str) -> Measurements:

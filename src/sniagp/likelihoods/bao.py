@@ -6,8 +6,7 @@ from sniagp.arrays import Array
 from sniagp.cosmology.distances import Distances
 from sniagp.data.probes import BAO_POWERS, Measurements
 from sniagp.errors import InputError
-from sniagp.likelihoods.gaussian import GaussianProbe, Interpolator, check_rate
-from sniagp.likelihoods.result import Result
+from sniagp.likelihoods.gaussian import GaussianProbe, Interpolator, Prediction, check_rate
 
 
 class BaoLikelihood(GaussianProbe):
@@ -20,7 +19,10 @@ class BaoLikelihood(GaussianProbe):
         self._needs_ruler = bool(rs.any())
         self._to_data = Interpolator(data.z)
 
-    def _predict(self, z: Array, d_m: Array, h: Array, rs_zdrag: float | None) -> Array:
+    def on_grid(
+        self, z: Array, d_m: Array, h: Array, rs_zdrag: float | None, unphysical: Array | None = None
+    ) -> Prediction:
+        """From D_M and rs_zdrag in Mpc and H / c in 1/Mpc, on any grid of redshifts."""
         to_data = self._to_data
         if to_data.use_grid(z):  # D_M / z is smooth even on a coarse grid
             self._d_m_matrix = self.data.z[:, None] * to_data.matrix / z[to_data.used]
@@ -31,22 +33,10 @@ class BaoLikelihood(GaussianProbe):
             )
         check_rate(h)
         # Beyond the antipode of a closed universe D_M is negative, and a ruler's angle follows its size.
-        prediction = abs(self._d_m_matrix.dot(d_m[to_data.used])) ** self._d_m_power
-        prediction *= abs(to_data.matrix.dot(h[to_data.used])) ** self._h_power
-        prediction *= self._scale * (1.0 if rs_zdrag is None else abs(rs_zdrag)) ** self._rs_power
-        return np.asarray(prediction)
+        values = abs(self._d_m_matrix.dot(d_m[to_data.used])) ** self._d_m_power
+        values *= abs(to_data.matrix.dot(h[to_data.used])) ** self._h_power
+        values *= self._scale * (1.0 if rs_zdrag is None else abs(rs_zdrag)) ** self._rs_power
+        return Prediction(values, to_data.badness(unphysical))
 
-    def evaluate(
-        self, z: Array, d_m: Array, h: Array, rs_zdrag: float | None, unphysical: Array | None = None
-    ) -> Result:
-        """From D_M and rs_zdrag in Mpc and H / c in 1/Mpc, on any grid of redshifts."""
-        prediction, amount = self._predict(z, d_m, h, rs_zdrag), self._to_data.badness(unphysical)
-        return self.unphysical(amount) if amount else self.compare(prediction)
-
-    def predict(self, distances: Distances) -> Array:
-        return self._predict(distances.z, distances.d_m, distances.h, distances.rs_zdrag)
-
-    def __call__(self, distances: Distances) -> Result:
-        return self.evaluate(
-            distances.z, distances.d_m, distances.h, distances.rs_zdrag, distances.unphysical
-        )
+    def _prediction(self, distances: Distances) -> Prediction:
+        return self.on_grid(distances.z, distances.d_m, distances.h, distances.rs_zdrag, distances.unphysical)

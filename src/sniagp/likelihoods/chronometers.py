@@ -4,8 +4,7 @@ from sniagp.arrays import Array
 from sniagp.cosmology.distances import C, Distances
 from sniagp.data.chronometers import Chronometers
 from sniagp.data.probes import Measurements
-from sniagp.likelihoods.gaussian import GaussianProbe, Interpolator, check_rate
-from sniagp.likelihoods.result import Result
+from sniagp.likelihoods.gaussian import GaussianProbe, Interpolator, Prediction, check_rate
 
 
 class ChronometerLikelihood(GaussianProbe):
@@ -18,18 +17,12 @@ class ChronometerLikelihood(GaussianProbe):
         )
         self._to_data = Interpolator(data.z)
 
-    def _predict(self, z: Array, h: Array) -> Array:
-        self._to_data.use_grid(z)
-        check_rate(h)
-        return C * self._to_data.matrix.dot(h[self._to_data.used])
-
-    def evaluate(self, z: Array, h: Array, unphysical: Array | None = None) -> Result:
+    def on_grid(self, z: Array, h: Array, unphysical: Array | None = None) -> Prediction:
         """From H / c in 1/Mpc, on any grid of redshifts."""
-        prediction, amount = self._predict(z, h), self._to_data.badness(unphysical)
-        return self.unphysical(amount) if amount else self.compare(prediction)
+        to_data = self._to_data
+        to_data.use_grid(z)
+        check_rate(h)
+        return Prediction(C * to_data.matrix.dot(h[to_data.used]), to_data.badness(unphysical))
 
-    def predict(self, distances: Distances) -> Array:
-        return self._predict(distances.z, distances.h)
-
-    def __call__(self, distances: Distances) -> Result:
-        return self.evaluate(distances.z, distances.h, distances.unphysical)
+    def _prediction(self, distances: Distances) -> Prediction:
+        return self.on_grid(distances.z, distances.h, distances.unphysical)

@@ -9,8 +9,7 @@ from sniagp.arrays import Array
 from sniagp.cosmology.distances import Distances
 from sniagp.data.probes import Measurements
 from sniagp.errors import InputError
-from sniagp.likelihoods.gaussian import GaussianProbe
-from sniagp.likelihoods.result import Result
+from sniagp.likelihoods.gaussian import GaussianProbe, Prediction
 
 NO_HORIZON = (
     "The CMB needs a computed sound horizon. Set radiation = T in [distances] and give ombh2 (in Python, "
@@ -36,22 +35,12 @@ class CmbLikelihood(GaussianProbe):
         # Without a computed horizon, even a prior on ombh2 alone would constrain nothing.
         self.inputs = sorted({"thetastar"}.union(*(_FORMULAE[name][0] for name in data.quantities)))
 
-    def _predict(self, model: Mapping[str, float]) -> Array:
-        return np.array([_FORMULAE[name][1](model) for name in self.data.quantities])
-
-    def evaluate(self, model: Mapping[str, float], unphysical: Array | None = None) -> Result:
+    def from_values(self, model: Mapping[str, float], unphysical: Array | None = None) -> Prediction:
         """From a value for each of `inputs`."""
-        if unphysical is not None and unphysical[-1] > 0:
-            return self.unphysical(unphysical.item(-1))
-        return self.compare(self._predict(model))
+        values = np.array([_FORMULAE[name][1](model) for name in self.data.quantities])
+        return Prediction(values, 0.0 if unphysical is None else unphysical.item(-1))
 
-    def _model(self, distances: Distances) -> dict[str, float]:
+    def _prediction(self, distances: Distances) -> Prediction:
         if distances.thetastar is None:
             raise InputError(NO_HORIZON)
-        return {name: getattr(distances, name) for name in self.inputs}
-
-    def predict(self, distances: Distances) -> Array:
-        return self._predict(self._model(distances))
-
-    def __call__(self, distances: Distances) -> Result:
-        return self.evaluate(self._model(distances), distances.unphysical)
+        return self.from_values(distances._asdict(), distances.unphysical)

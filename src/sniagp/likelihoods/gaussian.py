@@ -1,9 +1,9 @@
-"""Measurements with a fixed covariance. BAO, the CMB and the chronometers differ only in what they predict."""
+"""Measurements with a fixed covariance. BAO, the CMB and chronometers differ only in what they predict."""
 
 import hashlib
 from copy import copy
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,11 @@ from sniagp.likelihoods.result import Result
 # In the corners of a wide prior the CMB's chi-square passes 1e8, and PolyChord would drop those points from
 # the prior volume. So beyond this, which is 300 sigma, it rises ever more slowly towards twice as much.
 _KNEE = 1e5
+
+
+class Prediction(NamedTuple):
+    values: Array  # one for each measurement
+    badness: float  # 0 for a physical model
 
 
 class GaussianProbe:
@@ -40,32 +45,39 @@ class GaussianProbe:
         """A sentence that belongs beside any significance from these data, or nothing."""
         return self.data.caveat
 
+    @property
+    def precision(self) -> Array:
+        """The inverse of the covariance."""
+        return np.asarray(self._whiten.T @ self._whiten)
+
+    def _prediction(self, distances: Distances) -> Prediction:
+        raise NotImplementedError
+
     def predict(self, distances: Distances) -> Array:
         """The model's value for each measurement."""
-        raise NotImplementedError
+        return self._prediction(distances).values
 
     def __call__(self, distances: Distances) -> Result:
-        raise NotImplementedError
+        return self.compare(self._prediction(distances))
 
-    def compare(self, prediction: Array) -> Result:
-        whitened = self._whiten.dot(self.data.values - prediction)
+    def compare(self, prediction: Prediction) -> Result:
+        if prediction.badness:
+            # Worse than any physical model, yet three probes and the supernovae stay above ln L = -1e6.
+            return Result(unphysical_chi2(prediction.badness) / 2, 0.0)
+        whitened = self._whiten.dot(self.data.values - prediction.values)
         chi2 = float(whitened.dot(whitened))
         if not chi2 < _KNEE:
             chi2 = _KNEE * (2 - _KNEE / chi2) if chi2 < np.inf else 2 * _KNEE
         return Result(chi2, self._factor.log_det)
 
-    @staticmethod
-    def unphysical(amount: float) -> Result:
-        """Worse than any physical model, yet three probes and the supernovae stay above ln L = -1e6."""
-        return Result(unphysical_chi2(amount) / 2, 0.0)
-
     def mock(self, distances: Distances, seed: int | np.random.Generator = 0) -> Self:
         """The same probe, with its data replaced by a draw about this model."""
-        if distances.unphysical is not None:
+        values, badness = self._prediction(distances)
+        if badness:
             raise InputError("This model is unphysical, so there is nothing to draw a mock about.")
         noise = self._factor.colour(np.random.default_rng(seed).standard_normal(len(self)))
         mock = copy(self)
-        mock.data = replace(self.data, values=self.predict(distances) + noise, title=f"mock {self.title}")
+        mock.data = replace(self.data, values=values + noise, title=f"mock {self.title}")
         return mock
 
     def fingerprint(self) -> str:

@@ -37,7 +37,7 @@ class Design:
         self.matrix = np.column_stack([first, -shapes])
 
     def _flat_lcdm(self, omega_m: float) -> Array:
-        z, _, d_m, _, _ = flrw(70.0, omega_m, zmax=10.0, nz=1000)
+        z, _, d_m, *_ = flrw(70.0, omega_m, zmax=10.0, nz=1000)
         ratio = np.log(d_m[1:] / z[1:] / (1 + z[1:]))
         return self.theory.project(np.interp(np.log1p(self.theory.z), np.log1p(z[1:]), ratio))
 

@@ -11,10 +11,12 @@ from sniagp.cosmology.reconstruction import ZMAX, Reconstruction
 from sniagp.data.chronometers import ChronometerOptions, load_chronometers
 from sniagp.errors import InputError
 from sniagp.likelihoods.chronometers import ChronometerLikelihood
+from sniagp.likelihoods.gaussian import Prediction
 from sniagp.options import Options, between
-from sniagp.pipeline.block import COSMOLOGY, LikelihoodWriter, number, write_all
+from sniagp.pipeline.block import COSMOLOGY, number, write_all
 from sniagp.pipeline.distance_section import DistanceWriter, read_distances
-from sniagp.pipeline.module import Module
+from sniagp.pipeline.module import Module, OverlapOptions
+from sniagp.pipeline.probes import ProbeModule
 
 _MODES = 5
 _ENOUGH = 0.998  # of the variance of H(z)
@@ -46,11 +48,12 @@ class _ChronometerModule(Module):
 
 class ChronometerGpModule(_ChronometerModule):
     name = "chronometer_gp"
-    option_classes = (ChronometerOptions, ReconstructionOptions)
+    option_classes = (ChronometerOptions, ReconstructionOptions, OverlapOptions)
 
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
         settings = ReconstructionOptions(**ReconstructionOptions.among(options))
         super().__init__(options, say)
+        self.fingerprint = ChronometerLikelihood(self.data).fingerprint()
         gp = self._gp = Reconstruction(self.data, settings.zmax, settings.nz)
         say(f"GP with sigma_f = {gp.sigma_f:.1f} km/s/Mpc and length {gp.length:.3f}")
         self._write = DistanceWriter(gp.grid.z)
@@ -100,14 +103,14 @@ class ChronometerGpModule(_ChronometerModule):
             block.put_double(COSMOLOGY, "h0", C * distances.h[0] / 100)
 
 
-class ChronometerLikelihoodModule(_ChronometerModule):
+class ChronometerLikelihoodModule(_ChronometerModule, ProbeModule):
     name = "chronometer_likelihood"
-    option_classes = (ChronometerOptions, NameOptions)
+    option_classes = (ChronometerOptions, NameOptions, OverlapOptions)
+    probe: ChronometerLikelihood
 
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
         super().__init__(options, say)
-        self.probe = ChronometerLikelihood(self.data)
-        self._write = LikelihoodWriter(NameOptions(**NameOptions.among(options)).like_name, len(self.probe))
+        self.use(ChronometerLikelihood(self.data), NameOptions(**NameOptions.among(options)).like_name)
 
-    def execute(self, block: DataBlock) -> None:
-        self._write(block, *self.probe.evaluate(*read_distances(block, b"h")))
+    def predict(self, block: DataBlock) -> Prediction:
+        return self.probe.on_grid(*read_distances(block, b"h"))

@@ -1,4 +1,4 @@
-"""Parameters that `distances` does not read. Ignoring one that matters would give a plausible, wrong number."""
+"""Parameters that `distances` does not read. Ignoring one would give a plausible, wrong number."""
 
 from cosmosis import DataBlock
 

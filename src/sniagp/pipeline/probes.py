@@ -1,18 +1,23 @@
-"""The bao and cmb modules."""
+"""The bao and cmb modules, and what they share with chronometer_likelihood."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 
 from cosmosis import DataBlock
 
-from sniagp.data.probes import BaoOptions, CmbOptions, load_bao, load_cmb
+from sniagp.data.probes import BaoOptions, CmbOptions, Measurements, load_bao, load_cmb
 from sniagp.errors import InputError
 from sniagp.likelihoods.bao import BaoLikelihood
 from sniagp.likelihoods.cmb import NO_HORIZON, CmbLikelihood
+from sniagp.likelihoods.gaussian import GaussianProbe, Prediction
 from sniagp.options import Options
 from sniagp.pipeline.block import COSMOLOGY, LikelihoodWriter, number
 from sniagp.pipeline.distance_section import SECTION, read_curve, read_distances, read_unphysical
-from sniagp.pipeline.module import Module
+from sniagp.pipeline.module import Module, OverlapOptions
+
+# The standard library's likelihoods of the CMB's acoustic peaks.
+_FULL_CMB = ("planck*", "npipe", "hillipop", "wmap*", "shift", "act_dr6", "act_dr6_lite")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,40 +30,86 @@ class CmbName(Options):
     like_name: str = "cmb"
 
 
-class BaoModule(Module):
-    name = "bao"
-    option_classes = (BaoOptions, BaoName)
+class ProbeModule(Module):
+    """Compares what `predict` finds in the block with the data of a Gaussian probe."""
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
-        self.probe = BaoLikelihood(load_bao(**BaoOptions.among(options)))
-        self.fingerprint = self.probe.fingerprint()
-        self._write = LikelihoodWriter(BaoName(**BaoName.among(options)).like_name, len(self.probe))
-        z = self.probe.data.z
-        say(f"{self.probe.title}: {len(z)} measurements, z = {z.min():g} to {z.max():g}")
+    probe: GaussianProbe
+
+    def use(self, probe: GaussianProbe, like_name: str) -> None:
+        self.probe, self.like_name, self.fingerprint = probe, like_name, probe.fingerprint()
+        self._write = LikelihoodWriter(like_name, len(probe))
+
+    def predict(self, block: DataBlock) -> Prediction:
+        raise NotImplementedError
 
     def execute(self, block: DataBlock) -> None:
-        z, d_m, unphysical = read_distances(block, b"d_m")
-        rs_zdrag = number(block, SECTION, "rs_zdrag") if block.has_value(SECTION, "rs_zdrag") else None
-        self._write(
-            block, *self.probe.evaluate(z, d_m, read_curve(block, b"h", len(z)), rs_zdrag, unphysical)
+        prediction = self.predict(block)
+        self._write(block, *self.probe.compare(prediction))
+        if self.fisher:
+            block["data_vector", f"{self.like_name}_theory"] = prediction.values
+            block["data_vector", f"{self.like_name}_inverse_covariance"] = self.probe.precision
+
+
+def _bins(data: Measurements) -> set[tuple[float, str]]:
+    """What was measured and where, which a survey keeps from one release to the next."""
+    return set(zip(data.z.round(2).tolist(), data.quantities))
+
+
+def _refuse_replaced_horizon(block: DataBlock) -> None:
+    """CAMB overwrites a sampled rs_zdrag and says nothing, but the block's log shows it."""
+    log = [block.get_log_entry(index)[:3] for index in range(block.get_log_count())]
+    given = takewhile(lambda entry: entry[0] != "MODULE-START", log)
+    if ("WRITE-OK", SECTION, "rs_zdrag") in given and ("REPLACE-OK", SECTION, "rs_zdrag") in log:
+        raise InputError(
+            "An earlier module computes rs_zdrag, so the one in the values file would be ignored. Remove it."
         )
 
 
-class CmbModule(Module):
-    name = "cmb"
-    option_classes = (CmbOptions, CmbName)
+class BaoModule(ProbeModule):
+    name = "bao"
+    option_classes = (BaoOptions, BaoName, OverlapOptions)
+    double_counting = "It has BAO of the same galaxies, which would count twice."
+    probe: BaoLikelihood
 
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
-        self.probe = CmbLikelihood(load_cmb(**CmbOptions.among(options)))
-        self.fingerprint = self.probe.fingerprint()
-        self._write = LikelihoodWriter(CmbName(**CmbName.among(options)).like_name, len(self.probe))
-        self._inputs = [(COSMOLOGY if name.startswith("om") else SECTION, name) for name in self.probe.inputs]
-        say(f"Using {self.probe.title}: {', '.join(self.probe.data.quantities)}")
-        if self.probe.caveat:
-            say(self.probe.caveat)
+        data = load_bao(**BaoOptions.among(options))
+        self.use(BaoLikelihood(data), BaoName(**BaoName.among(options)).like_name)
+        self.claims = _bins(data)
+        if self.claims & _bins(load_bao()):
+            self.overlaps = ("desi*",)
+        self._checked = False
+        say(f"{data.title}: {len(data.z)} measurements, z = {data.z.min():g} to {data.z.max():g}")
 
-    def execute(self, block: DataBlock) -> None:
+    def predict(self, block: DataBlock) -> Prediction:
+        if not self._checked:
+            _refuse_replaced_horizon(block)
+            self._checked = True
+        z, d_m, unphysical = read_distances(block, b"d_m")
+        rs_zdrag = number(block, SECTION, "rs_zdrag") if block.has_value(SECTION, "rs_zdrag") else None
+        return self.probe.on_grid(z, d_m, read_curve(block, b"h", len(z)), rs_zdrag, unphysical)
+
+
+class CmbModule(ProbeModule):
+    name = "cmb"
+    option_classes = (CmbOptions, CmbName, OverlapOptions)
+    probe: CmbLikelihood
+
+    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+        data = load_cmb(**CmbOptions.among(options))
+        self.use(CmbLikelihood(data), CmbName(**CmbName.among(options)).like_name)
+        if data.quantities == ("ombh2",):
+            self.claims = self.overlaps = ("bbn",)
+            self.double_counting = "It is a prior on ombh2 too, so nucleosynthesis would count twice."
+        else:
+            self.claims, self.overlaps = ("cmb",), _FULL_CMB
+            self.double_counting = "It measures the same sky, so the CMB would count twice."
+        self._inputs = [(COSMOLOGY if name.startswith("om") else SECTION, name) for name in self.probe.inputs]
+        say(f"Using {data.title}: {', '.join(data.quantities)}")
+        if data.caveat:
+            say(data.caveat)
+
+    def predict(self, block: DataBlock) -> Prediction:
         if not block.has_value(SECTION, "thetastar"):
             raise InputError(NO_HORIZON)
         model = {name: number(block, section, name) for section, name in self._inputs}
-        self._write(block, *self.probe.evaluate(model, read_unphysical(block)))
+        return self.probe.from_values(model, read_unphysical(block))
