@@ -1,31 +1,53 @@
-"""Reads parameters from the data block, and writes results to it."""
+"""Reads parameters from the data block, and writes results to it.
+
+A call makes some sixty visits to the block, which together take longer than the likelihoods. So they go
+straight to CosmoSIS's C interface, with no conversion of arguments and no release of the interpreter's lock.
+"""
 
 import math
 from collections.abc import Mapping
+from ctypes import PyDLL, byref, c_bool, c_double, c_void_p
 from typing import Any
 
 from cosmosis import DataBlock
-from cosmosis.datablock import BlockError
+from cosmosis.datablock.cosmosis_py.lib import libcosmosis_path
 
 from sniagp.errors import InputError
 
 COSMOLOGY = "cosmological_parameters"
 
+# Our own handle, whose functions take (c_void_p(block._ptr), section, name, ...) and return 0 on success.
+LIBRARY = PyDLL(libcosmosis_path)
+_has, _get, _put = (
+    LIBRARY.c_datablock_has_value,
+    LIBRARY.c_datablock_get_double,
+    LIBRARY.c_datablock_put_double,
+)
+_has.restype = c_bool
+
+
+def has(block: DataBlock, section: str, name: str) -> bool:
+    return bool(_has(c_void_p(block._ptr), section.encode(), name.encode()))
+
+
+def put(block: DataBlock, section: str, name: str, value: float) -> bool:
+    """Writes a number, unless the name is taken. Says whether it did."""
+    return not _put(c_void_p(block._ptr), section.encode(), name.encode(), c_double(value))
+
 
 def number(block: DataBlock, section: str, name: str, default: float | None = None) -> float:
     """A parameter, which may be written as a whole number."""
-    if default is not None and not block.has_value(section, name):
+    pointer, in_section, called = c_void_p(block._ptr), section.encode(), name.encode()
+    if default is not None and not _has(pointer, in_section, called):
         return default  # CosmoSIS's own default would be written into the block, for later modules to find
-    try:
-        value: float = block.get_double(section, name)
-    except BlockError:
+    found = c_double()
+    if _get(pointer, in_section, called, byref(found)):
         if not block.has_value(section, name):
-            raise InputError(
-                f"The parameter {name} is missing. Add it to [{section}] in the values file."
-            ) from None
-        if not isinstance(value := block[section, name], int):
-            raise InputError(f"[{section}] {name} = {value} must be a number.") from None
-    if not math.isfinite(value):
+            raise InputError(f"The parameter {name} is missing. Add it to [{section}] in the values file.")
+        if not isinstance(whole := block[section, name], int):
+            raise InputError(f"[{section}] {name} = {whole} must be a number.")
+        return whole
+    if not math.isfinite(value := found.value):
         raise InputError(f"[{section}] {name} = {value} must be finite.")
     return value
 
@@ -42,17 +64,18 @@ class LikelihoodWriter:
         if not (name.isascii() and name.replace("+", "_").replace("-", "_").isidentifier()):
             raise InputError(f"like_name = {name} must be one word of letters, digits and underscores.")
         self._like, self._chi2, self._log_det, self._n_name = (
-            f"{name}_{x}" for x in ("like", "chi2", "log_det", "n")
+            f"{name}_{x}".encode() for x in ("like", "chi2", "log_det", "n")
         )
-        self._n = n
+        self._n = int(n)
 
     def __call__(self, block: DataBlock, chi2: float, log_det: float) -> None:
-        try:
-            block.put_double("likelihoods", self._like, -0.5 * (chi2 + log_det))
-        except BlockError:
+        pointer = c_void_p(block._ptr)
+        if (
+            _put(pointer, b"likelihoods", self._like, c_double(-0.5 * (chi2 + log_det)))
+            or _put(pointer, b"data_vector", self._chi2, c_double(chi2))
+            or _put(pointer, b"data_vector", self._log_det, c_double(log_det))
+            or LIBRARY.c_datablock_put_int(pointer, b"data_vector", self._n_name, self._n)
+        ):
             raise InputError(
-                f"An earlier module has already written {self._like}. Change like_name."
-            ) from None
-        block.put_double("data_vector", self._chi2, chi2)
-        block.put_double("data_vector", self._log_det, log_det)
-        block.put_int("data_vector", self._n_name, self._n)
+                f"An earlier module has already written {self._like.decode()}. Change like_name."
+            )

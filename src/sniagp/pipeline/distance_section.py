@@ -4,25 +4,26 @@ Arrays go through CosmoSIS's C interface. Its Python methods copy and convert ea
 eleven arrays takes as long as the likelihood itself.
 """
 
-import ctypes
+from ctypes import byref, c_double, c_int, c_void_p
 
 import numpy as np
 from cosmosis import DataBlock
-from cosmosis.datablock.cosmosis_py import lib
 
 from sniagp.arrays import Array
 from sniagp.cosmology.distances import Distances, modulus
 from sniagp.errors import InputError
+from sniagp.pipeline.block import LIBRARY
 
 SECTION = "distances"
 _SECTION = SECTION.encode()
+_length = LIBRARY.c_datablock_get_array_length  # negative if there is no such array
+_get, _put = LIBRARY.c_datablock_get_double_array_1d_preallocated, LIBRARY.c_datablock_put_double_array_1d
 
 
-def read_curve(block: DataBlock, name: bytes, n: int) -> Array:
+def _read(pointer: c_void_p, name: bytes, n: int) -> Array:
     """One of the arrays, which must have n floating-point values."""
-    buffer, size = (ctypes.c_double * n)(), ctypes.c_int()
-    failed = lib.c_datablock_get_double_array_1d_preallocated(block._ptr, _SECTION, name, buffer, size, n)
-    if failed or size.value != n:
+    buffer, size = (c_double * n)(), c_int()
+    if _get(pointer, _SECTION, name, buffer, byref(size), n) or size.value != n:
         raise InputError(
             f"There are no distances: distances/{name.decode()} is missing or has the wrong length. "
             "Put a module such as distances, chronometer_gp or camb earlier in [pipeline] modules."
@@ -30,20 +31,28 @@ def read_curve(block: DataBlock, name: bytes, n: int) -> Array:
     return np.frombuffer(buffer)
 
 
-def _length(block: DataBlock) -> int:
-    return int(max(lib.c_datablock_get_array_length(block._ptr, _SECTION, b"z"), 1))
+def read_curve(block: DataBlock, name: bytes, n: int) -> Array:
+    """A further array on the grid of `read_distances`."""
+    return _read(c_void_p(block._ptr), name, n)
 
 
 def read_unphysical(block: DataBlock) -> Array | None:
     """The mark of an unphysical model, if there is one."""
-    marked = lib.c_datablock_has_value(block._ptr, _SECTION, b"unphysical")
-    return read_curve(block, b"unphysical", _length(block)) if marked else None
+    pointer = c_void_p(block._ptr)
+    n = _length(pointer, _SECTION, b"unphysical")
+    return _read(pointer, b"unphysical", n) if n > 0 else None
 
 
 def read_distances(block: DataBlock, name: bytes) -> tuple[Array, Array, Array | None]:
     """The redshifts, the array `name`, and the mark of an unphysical model if there is one."""
-    n = _length(block)
-    return read_curve(block, b"z", n), read_curve(block, name, n), read_unphysical(block)
+    pointer = c_void_p(block._ptr)
+    n = max(_length(pointer, _SECTION, b"z"), 1)
+    marked = _length(pointer, _SECTION, b"unphysical") > 0
+    return (
+        _read(pointer, b"z", n),
+        _read(pointer, name, n),
+        _read(pointer, b"unphysical", n) if marked else None,
+    )
 
 
 class DistanceWriter:
@@ -53,17 +62,23 @@ class DistanceWriter:
         self._buffers = [(name, np.ctypeslib.as_ctypes(row)) for name, row in zip(names, table)]
         table[:2] = z, 1 / (1 + z)
         self._d_c, self._h, self._d_v, self._mu = table[2:6]
-        self._transverse, self._d_l = table[6:], table[8]
-        self._scales = np.array([1 / (1 + z), np.ones(len(z)), 1 + z])
+        # One product makes these five rows: z D_M and D_L / 10 pc on their way to D_V and mu, then the rest.
+        self._multiples, self._d_l, self._mu_beyond_zero = table[4:], table[8], table[5, 1:]
+        self._scales = np.array([z, 1e5 * (1 + z), 1 / (1 + z), np.ones(len(z)), 1 + z])
 
     def __call__(self, block: DataBlock, distances: Distances) -> None:
-        z, self._d_c[:], d_m, self._h[:], unphysical = distances[:5]
-        np.multiply(self._scales, d_m, self._transverse)
-        np.cbrt(z * d_m * d_m / self._h, self._d_v)
-        self._mu[:] = modulus(self._d_l)
-        put, pointer, n = lib.c_datablock_put_double_array_1d, block._ptr, len(z)
+        z, d_c, d_m, h, unphysical = distances[:5]
+        self._d_c[:], self._h[:] = d_c, h
+        np.multiply(self._scales, d_m, self._multiples)
+        np.cbrt(self._d_v * d_m / h, self._d_v)
+        if d_m is d_c:  # flat space, where every distance is positive but the first
+            np.multiply(np.log10(self._mu_beyond_zero), 5.0, self._mu_beyond_zero)
+            self._mu[0] = -np.inf
+        else:
+            self._mu[:] = modulus(self._d_l)
+        pointer, n = c_void_p(block._ptr), len(z)
         for name, buffer in self._buffers:
-            if put(pointer, _SECTION, name, buffer, n):
+            if _put(pointer, _SECTION, name, buffer, n):
                 raise InputError("An earlier module has already written distances. Keep only one that does.")
         if unphysical is not None:
             block.put_double_array_1d(SECTION, "unphysical", unphysical)

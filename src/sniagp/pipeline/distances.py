@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from cosmosis import DataBlock
-from cosmosis.datablock import BlockError
 
 from sniagp.cosmology.distances import Distances, Grid, GridOptions, RadiationGrid
 from sniagp.cosmology.radiation import MNU
 from sniagp.errors import InputError
-from sniagp.pipeline.block import COSMOLOGY, number
+from sniagp.pipeline.block import COSMOLOGY, has, number, put
 from sniagp.pipeline.distance_section import SECTION, DistanceWriter
 from sniagp.pipeline.ignored import IgnoredParameters
 from sniagp.pipeline.module import Module
@@ -25,12 +24,12 @@ class DistancesOptions(GridOptions):
 
 def _hubble(block: DataBlock) -> float:
     """H0 in km/s/Mpc, from `hubble` or `h0`. Writes whichever is missing."""
-    if not block.has_value(COSMOLOGY, "h0"):
+    if not has(block, COSMOLOGY, "h0"):
         hubble = number(block, COSMOLOGY, "hubble")
-        block.put_double(COSMOLOGY, "h0", hubble / 100)
-    elif not block.has_value(COSMOLOGY, "hubble"):
+        put(block, COSMOLOGY, "h0", hubble / 100)
+    elif not has(block, COSMOLOGY, "hubble"):
         hubble = 100 * number(block, COSMOLOGY, "h0")
-        block.put_double(COSMOLOGY, "hubble", hubble)
+        put(block, COSMOLOGY, "hubble", hubble)
     else:
         hubble, h0 = number(block, COSMOLOGY, "hubble"), number(block, COSMOLOGY, "h0")
         if abs(hubble - 100 * h0) > 1e-6 * abs(hubble):
@@ -39,23 +38,21 @@ def _hubble(block: DataBlock) -> float:
 
 
 def _ombh2(block: DataBlock, hubble: float) -> float:
-    if not block.has_value(COSMOLOGY, "ombh2") and block.has_value(COSMOLOGY, "omega_b"):
+    if not has(block, COSMOLOGY, "ombh2") and has(block, COSMOLOGY, "omega_b"):
         return number(block, COSMOLOGY, "omega_b") * (hubble / 100) ** 2
     return number(block, COSMOLOGY, "ombh2")
 
 
 def _write_early(block: DataBlock, distances: Distances) -> None:
     for name in _DERIVED:
-        try:
-            block.put_double(SECTION, name, getattr(distances, name))
-        except BlockError:
+        if not put(block, SECTION, name, getattr(distances, name)):
             raise InputError(
                 f"radiation = T computes {name}, but [distances] {name} is already set. Remove it from the "
                 "values file, or set radiation = F to sample it."
-            ) from None
+            )
     for name in _DENSITIES:
-        if not block.has_value(COSMOLOGY, name):
-            block.put_double(COSMOLOGY, name, getattr(distances, name))
+        if not has(block, COSMOLOGY, name):
+            put(block, COSMOLOGY, name, getattr(distances, name))
 
 
 class DistancesModule(Module):

@@ -12,7 +12,7 @@ from sniagp.likelihoods.bao import BaoLikelihood
 from sniagp.likelihoods.cmb import NO_HORIZON, CmbLikelihood
 from sniagp.likelihoods.gaussian import GaussianProbe, Prediction
 from sniagp.options import Options
-from sniagp.pipeline.block import COSMOLOGY, LikelihoodWriter, number
+from sniagp.pipeline.block import COSMOLOGY, LikelihoodWriter, has, number
 from sniagp.pipeline.distance_section import SECTION, read_curve, read_distances, read_unphysical
 from sniagp.pipeline.module import Module, OverlapOptions
 
@@ -85,7 +85,7 @@ class BaoModule(ProbeModule):
             _refuse_replaced_horizon(block)
             self._checked = True
         z, d_m, unphysical = read_distances(block, b"d_m")
-        rs_zdrag = number(block, SECTION, "rs_zdrag") if block.has_value(SECTION, "rs_zdrag") else None
+        rs_zdrag = number(block, SECTION, "rs_zdrag") if has(block, SECTION, "rs_zdrag") else None
         return self.probe.on_grid(z, d_m, read_curve(block, b"h", len(z)), rs_zdrag, unphysical)
 
 
@@ -109,7 +109,7 @@ class CmbModule(ProbeModule):
             say(data.caveat)
 
     def predict(self, block: DataBlock) -> Prediction:
-        if not block.has_value(SECTION, "thetastar"):
+        if not has(block, SECTION, "thetastar"):
             raise InputError(NO_HORIZON)
         model = {name: number(block, section, name) for section, name in self._inputs}
         return self.probe.from_values(model, read_unphysical(block))
