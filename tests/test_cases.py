@@ -198,6 +198,16 @@ def test_a_comment_that_looks_like_a_header(tmp_path):
     assert list(load(path, columns="name z mu mu_err").z) == FOUR["z"]
 
 
+def test_columns_under_a_title_and_with_a_blank_last_cell(tmp_path):
+    path = write(tmp_path / "t", four("mu against z", ",", mass=["", 9, 10, 11]))
+    assert list(load(path, columns="name z mu mu_err").z) == FOUR["z"]
+
+
+def test_vizier_with_a_narrow_first_column(tmp_path):
+    content = four("n\tz\tmu\te_mu\tt\n \t \tmag\tmag\td\n-\t----\t----\t---\t-", "\t", t=[1, 2, 3, 4])
+    assert list(load(write(tmp_path / "t", content)).z) == FOUR["z"]
+
+
 def test_a_headerless_table_may_not_lose_a_cell(tmp_path):
     content = (CASES / "headerless_sn.txt").read_text().replace("0.4\t", "")
     with pytest.raises(InputError, match="line 5, has 4 values"):

@@ -63,6 +63,11 @@ def test_decimal_commas(delimiter, width, tmp_path):
     np.testing.assert_array_equal(read_covariance(path, 3, "total"), matrix)
 
 
+def test_a_lost_value_is_placed_in_its_row(tmp_path):
+    with pytest.raises(InputError, match="its row 2 has 2 values"):
+        read_covariance(write(tmp_path / "m.csv", "4,1,0\n1,,0\n0,0,4\n"), 3, "total")
+
+
 def labelled(matrix, labels, delimiter, top, side):
     rows = [[label] * side + [*map(repr, row)] for label, row in zip(labels, matrix.tolist())]
     return "\n".join(map(delimiter.join, [[""] * side + labels] * top + rows))

@@ -29,9 +29,8 @@ def _has_decimal_commas(text: str, rows: int) -> bool:
     cells = [cell for cell in re.split(r"[\s;]+", text) if re.match(r"[-+\d]", cell)]
     if rows == 2 and len(cells) < 4:  # two whole numbers to a line look the same
         return False
-    return not any("." in cell or cell.count(",") > 1 for cell in cells) and any(
-        map(DECIMAL_COMMA.match, cells)
-    )
+    commas = [cell for cell in cells if "," in cell]
+    return all(map(NUMBER.match, commas)) and any(map(DECIMAL_COMMA.match, commas))
 
 
 def _pieces(path: Path, rows: int) -> Iterator[str]:
@@ -89,21 +88,25 @@ def _read_square(path: Path, n: int) -> tuple[Array, list[str]] | None:
 
 def _explain(path: Path, n: int, values: Array, whole: bool) -> InputError:
     """Why these values, which are the `whole` file or its start, are not an n x n matrix."""
-    first = next((line for line in _lines(path, n) if not _is_title(line)), [])
-    sized = len(first) == 1 and values[0] >= 1 and values[0].is_integer()
+    lines = (line for line in _lines(path, n) if not _is_title(line))
+    widths = [len(line) for line in islice(lines, n + 1)] or [0]
+    sized = widths[0] == 1 and values[0] >= 1 and values[0].is_integer()
     if sized and (values[0] > MAX_ROWS or not whole or len(values) == values[0] ** 2 + 1):
         check_size(path, int(values[0]), n)
-    if len(first) > 1 and (len(values) == len(first) ** 2 or (not whole and n < len(first) < n * n)):
-        check_size(path, len(first), n)
+    if widths[0] > 1 and (len(values) == widths[0] ** 2 or (not whole and n < widths[0] < n * n)):
+        check_size(path, widths[0], n)
     count = len(values) - int(sized and values[0] == n)
     if whole and count > 1 and math.isqrt(count) ** 2 == count:
         check_size(path, math.isqrt(count), n)
     found = "has more values" if count > n * n else f"stops in row {count // n + 1}"
-    if count == n * (n + 1) // 2 and n > 2:
+    odd = [(row, width) for row, width in enumerate(widths[int(sized) :], 1) if width != n]
+    if len(odd) == 1 and len(widths) - sized == n > 2:
+        found = "its row {} has {} values".format(*odd[0])
+    elif count == n * (n + 1) // 2 and n > 2:
         found = "has the values of one triangle alone"
     elif count == n > 2:
         found = f"has only {n} values, which as errors belong in a column of the table"
-    return InputError(f"{path} should hold a {n} x {n} matrix but {found}. Is it the whole file?")
+    return InputError(f"{path} should hold a {n} x {n} matrix but {found}. Is the file whole?")
 
 
 def _read_stream(path: Path, n: int) -> Array:

@@ -6,16 +6,14 @@ import numpy as np
 
 from sniagp.data.cells import measured
 from sniagp.data.tables import Table
-from sniagp.data.text import plain
+from sniagp.data.text import NUMBER, plain
 from sniagp.errors import InputError, nearest
 
 NAMES = ("cid", "name", "snid", "sn", "sn_name", "supernova", "object")
 REDSHIFTS = ("zhd", "zcmb", "z_hd", "z_cmb", "z", "redshift")
 HELIOCENTRIC = ("zHEL", "zHELIO", "z_HEL", "z_HELIO")
-_STANDARDISED = (
-    *("m_b_corr", "MU", "MU_SH0ES", "mB_corr"),
-    *("mu_obs", "distance_modulus", "distmod", "m_corr", "mag_corr"),
-)
+_OTHER_MODULI = ("mu_obs", "distance_modulus", "distmod")  # whose errors often go by mu's name
+_STANDARDISED = ("m_b_corr", "MU", "MU_SH0ES", "mB_corr", *_OTHER_MODULI, "m_corr", "mag_corr")
 _PERHAPS_RAW = ("mag", "magnitude", "mB", "Bmag", "mB_max", "B_max", "m")
 MAGNITUDES = (*_STANDARDISED, *_PERHAPS_RAW)
 _STRETCHES = ("x1", "s", "stretch", "sBV", "dm15", "delta_m15", "SALT2_x1")
@@ -59,6 +57,8 @@ def magnitude_column(table: Table, chosen: str | None) -> str:
     if chosen or plain(name) in map(plain, _STANDARDISED):
         return name
     for shape in filter(None, (table.find([usual]) for usual in (*_STRETCHES, *_COLOURS))):
+        if not any(map(NUMBER.match, table.text(shape))):
+            continue
         values = measured(table, shape)
         # The Pantheon tables fill these columns with 0, and a stretch factor's neutral value is 1.
         if not any((np.isnan(values) | (values == neutral)).all() for neutral in (0, 1)):
@@ -70,7 +70,9 @@ def magnitude_column(table: Table, chosen: str | None) -> str:
 
 
 def error_column(table: Table, magnitude: str, chosen: str | None) -> str:
-    usual = error_names(magnitude, plain(magnitude))
+    usual = error_names(
+        magnitude, "mu" if plain(magnitude) in map(plain, _OTHER_MODULI) else plain(magnitude)
+    )
     if chosen:
         return choose(table, "error_column", chosen, usual)
     if not table.find(usual) and (name := table.find([f"{magnitude}_err_DIAG"])):

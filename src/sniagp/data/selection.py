@@ -115,7 +115,7 @@ def _redshifts(table: Table, name: str, allowed: Array, cepheid_mu: Array) -> tu
 
 
 def _heliocentric(
-    table: Table, options: SampleOptions, z: Array, z_name: str, flow: Array
+    table: Table, options: SampleOptions, z: Array, z_name: str, flow: Array, keep: Array
 ) -> tuple[Array, str]:
     """The heliocentric redshifts, and a note if any in the Hubble flow are missing."""
     if not (options.zhel_column or table.find(HELIOCENTRIC)):
@@ -123,7 +123,8 @@ def _heliocentric(
     name = choose(table, "zhel_column", options.zhel_column, HELIOCENTRIC)
     z_hel = measured(table, name)
     unknown = np.isnan(z_hel) | (flow & (z_hel == 0))
-    table.require(unknown | ~flow | (np.abs(z_hel - z) < 0.1), name, f"is far from {z_name}")
+    plausible = (np.abs(z_hel - z) < 0.1) & ((z_hel >= 0) | ~flow)
+    table.require(plausible | unknown | ~keep, name, f"is negative or far from {z_name}")
     count = np.sum(unknown & flow)
     return np.where(
         unknown, z, z_hel
@@ -184,7 +185,7 @@ def load_sample(dataset: str = "pantheon_plus", **keywords: Any) -> Sample:
         )
     keep = flow | (allowed & ~np.isnan(cepheid_mu))
     table.require((z < _MAX_REDSHIFT) | ~keep, z_name, "is too large for a redshift")
-    z_hel, hel_note = _heliocentric(table, options, z, z_name, flow)
+    z_hel, hel_note = _heliocentric(table, options, z, z_name, flow, keep)
     magnitude = table.numbers(mag_name, blanks=True)
     plausible = (magnitude > 0) & (magnitude < 60)
     table.require(plausible | ~keep, mag_name, "is not a magnitude or a distance modulus")

@@ -116,14 +116,13 @@ def _no_header(path: Path, lines: list[str], problem: str) -> NoHeader:
 
 def _named(path: Path, lines: list[str], keys: Collection[str], columns: Sequence[str]) -> Header:
     """The user's names for the first columns. They replace a header, but may not contradict it."""
-    own = find_header(lines, keys)
-    header = own if own and not own.commented else find_rows(lines)
-    if header is None:
+    if (header := find_rows(lines)) is None:
         raise InputError(f"{path} has no rows of numbers.")
-    first = next(filter(is_row, lines[header.start :]), "")
-    width = max(used(split(first, header.delimiter)), len(header.names))
+    rows = [split(line, header.delimiter) for line in lines[header.start :] if is_row(line)]
+    width = max(used(cells) for cells in rows if len(cells) == len(rows[0]))  # a last cell may be blank
     if width < len(columns):
         raise InputError(f"columns has {len(columns)} names, but {path} starts with a row of {width} values.")
+    own = find_header(lines, keys)
     theirs = [*map(plain, own.names)] if own and len(own.names) == width else []
     if len({*theirs} & {*map(plain, columns)}) < 2:  # a comment that happens to mention one of them
         theirs = []

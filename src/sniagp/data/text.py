@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,6 +36,7 @@ def refuse_oversized(source: object, rows: int) -> None:
         raise InputError(f"{source} has more than the limit of {MAX_ROWS:,} rows. Bin or cut the sample.")
 
 
+@lru_cache(1024)
 def plain(name: str) -> str:
     """A column's name for matching: mu_err, MUERR and "mu err (mag)" are all muerr."""
     return _DECORATION.sub("", name.casefold().translate(_GREEK))
