@@ -15,6 +15,7 @@ from sniagp.pipeline import module as base
 NEED_OUTSIDE_FILES = {"pplus_desi_w0wa", "des_spectroscopic_evolution"}
 PIPELINES = sorted({path.stem for path in (ROOT / "pipelines").glob("*.ini")} - NEED_OUTSIDE_FILES)
 SMALL = ("supernovae.dataset=union3", "supernovae.calibration=none")
+SAMPLED_M = ("supernovae.z_max=0.02", "supernovae.solver=dense", SMALL[1])
 SUPERNOVAE = "modules/supernovae/sniagp_supernovae.py"
 
 
@@ -46,7 +47,7 @@ def test_swapping_the_dataset_is_enough(dataset):
     ],
 )
 def test_priors_take_effect(name, expected):
-    built = pipeline("pplus_matern", *SMALL, f"pipeline.priors=priors/{name}.ini")
+    built = pipeline("pplus_matern", *SAMPLED_M, f"pipeline.priors=priors/{name}.ini")
     for parameter in built.varied_params:
         assert str(parameter.prior).startswith(expected.get(parameter.name, "U("))
 

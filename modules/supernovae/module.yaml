@@ -169,6 +169,10 @@ params:
         meaning: If false, also write the theory, data and residual vectors
         type: bool
         default: true
+    allow_overlap:
+        meaning: Accept data that seem to be counted twice, by another likelihood or by a prior on m
+        type: bool
+        default: false
 
 inputs:
     distances:

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from sniagp.errors import InputError
+from sniagp.memory import out_of_memory
 
 _COSMOLOGY = {"hubble": 73.5, "omega_m": 0.33, "omega_k": 0.0, "w": -1.0, "wa": 0.0}
 _BURN = "share of an MCMC chain to drop from its start (default: %(default)s)"
@@ -90,5 +91,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         import_module(f"sniagp.commands.{options.command}").run(options)
     except (InputError, OSError) as error:
         print(f"sniagp {options.command}: {error}", file=sys.stderr)
+        return 1
+    except MemoryError as error:
+        print(f"sniagp {options.command}: {out_of_memory(error)}", file=sys.stderr)
         return 1
     return 0

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sniagp.errors import InputError
 from sniagp.pipeline.chains import read_chain
+from sniagp.pipeline.replay import Replay
 from sniagp.pipeline.saved import read_section
 from sniagp.report.contours import triangle
 from sniagp.report.evolution_figures import evolution_figures, evolution_summary
@@ -13,10 +14,16 @@ from sniagp.report.parameters import shown
 from sniagp.report.style import save
 from sniagp.report.summaries import summary
 
+# Every figure that a report may hold. One that is left from an earlier report would pass for this one's.
+_FIGURES = "triangle residuals missing_function covariance reconstruction hubble_diagram delta_m slope"
+
 
 def _show(table: str, directory: Path) -> None:
     print(f"\n{table}\n", flush=True)
     directory.mkdir(parents=True, exist_ok=True)
+    for name in _FIGURES.split():
+        for ending in ("png", "pdf"):
+            (directory / f"{name}.{ending}").unlink(missing_ok=True)
     (directory / "summary.txt").write_text(table + "\n", encoding="utf-8")
 
 
@@ -25,8 +32,11 @@ def _report_chain(path: Path, burn: float, directory: Path) -> None:
     _show(summary(chain), directory)
     if names := shown(chain):
         save(triangle([chain], [path.stem], names), directory, "triangle")
-    if any(name == "supernovae" for _, name in chain.modules()):
-        for name, figure in model_figures(chain):
+    if chain.supernovae():
+        replay = Replay(chain)
+        for note in replay.notes:
+            print(note)
+        for name, figure in model_figures(chain, replay):
             save(figure, directory, name)
 
 

@@ -1,19 +1,32 @@
 """The supernovae module."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from cosmosis import DataBlock
+from cosmosis.runtime.parameter import Parameter as Setting
+from cosmosis.runtime.prior import UniformPrior
 
-from sniagp.arrays import Array
+from sniagp.arrays import Array, Arrays
 from sniagp.data.selection import CalibratedOptions, load_sample
 from sniagp.errors import InputError
 from sniagp.likelihoods.supernovae import SupernovaLikelihood
+from sniagp.model.envelopes import ENVELOPES
+from sniagp.model.kernels import KERNELS, LENGTH, SIGMA
 from sniagp.model.options import ModelOptions
+from sniagp.model.templates import TEMPLATES
 from sniagp.options import Options
 from sniagp.pipeline.block import LikelihoodWriter, number, write_all
 from sniagp.pipeline.distance_section import read_distances
-from sniagp.pipeline.module import Module
+from sniagp.pipeline.module import Module, OverlapOptions
+
+# The standard library's likelihoods of supernovae, and of the H0 that SH0ES measured with them.
+_SUPERNOVAE = ("pantheon*", "desy5sn", "des_sn*", "dovekie*", "union*", "jla", "sn")
+_LADDER = ("riess*", "sh0es*", "shoes*")
+
+Inputs = tuple[Array, Array, dict[str, float], Array | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +37,9 @@ class OutputOptions(Options):
 
 class SupernovaeModule(Module):
     name = "supernovae"
-    option_classes = (CalibratedOptions, ModelOptions, OutputOptions)
+    option_classes = (CalibratedOptions, ModelOptions, OutputOptions, OverlapOptions)
     claims = ("supernovae",)
-    double_counting = "The releases overlap, so a second supernovae section would count supernovae twice."
+    double_counting = "The supernova releases overlap, and SH0ES's H0 rests on the same Cepheids. Keep one."
 
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
         self._output = OutputOptions(**OutputOptions.among(options))
@@ -40,8 +53,43 @@ class SupernovaeModule(Module):
         for note in self.likelihood.model.notes:
             say(note)
         self._parameters = [(parameter.section, parameter.name) for parameter in self.likelihood.sampled]
+        self._precision: Array | None = None
+        self.marginalised = self.likelihood.marginalised
+        self._calibration = CalibratedOptions(**CalibratedOptions.among(options)).calibration
+        self.overlaps = _SUPERNOVAE if self._calibration == "none" else _SUPERNOVAE + _LADDER
 
-    def inputs(self, block: DataBlock) -> tuple[Array, Array, dict[str, float], Array | None]:
+    def parameter_names(self) -> Mapping[str, Collection[str]]:
+        """Those of any model of this sample, since one values file may serve several."""
+        model = self.likelihood.model
+        owners: list[Any] = [*KERNELS.values(), *ENVELOPES.values()]
+        gp = [SIGMA, LENGTH, *(parameter for owner in owners for parameter in owner.parameters)]
+        amplitudes = {*TEMPLATES, "dipole_x", "dipole_y", "dipole_z", "offset_1"} - {
+            "dipole",
+            "survey_offsets",
+        }
+        amplitudes |= {term.parameter.name for term in model.templates}
+        amplitudes |= {name.lower() for name in model.sample.columns}
+        return {SIGMA.section: {parameter.name for parameter in gp}, "supernova_templates": amplitudes}
+
+    def check(self, varied: Mapping[str, Setting]) -> None:
+        model, m = self.likelihood.model, self.likelihood.model.m.parameter
+        if model.m.marginalised:
+            prior = f"m_prior = {m.prior}" if m.prior and m.prior.kind != "flat" else ""
+        else:
+            informed = m.key in varied and not isinstance(varied[m.key].prior, UniformPrior)
+            prior = "The prior on m in the priors file" if informed else ""
+        if prior and self._calibration != "none" and not self.allow_overlap:
+            raise InputError(
+                f"{prior} and calibration = {self._calibration} seem to count the Cepheids twice. Remove the "
+                "prior, or set calibration = none. If they are independent, set allow_overlap = T."
+            )
+        if self.fisher and (free := [p.name for p in model.gp if p.key in varied or model.marginalise_gp]):
+            raise InputError(
+                f"fisher takes the covariance as fixed, but the GP's {', '.join(free)} would change it. Give "
+                "each one value, with marginalise_gp = F, or set kernel = none."
+            )
+
+    def inputs(self, block: DataBlock) -> Inputs:
         """The arguments of the likelihood's `evaluate` and `predict`."""
         z, d_a, unphysical = read_distances(block, b"d_a")
         if block.has_value("chronometer_gp", "mu_covariance"):
@@ -54,14 +102,30 @@ class SupernovaeModule(Module):
     def execute(self, block: DataBlock) -> None:
         inputs = self.inputs(block)
         self._write(block, *self.likelihood.evaluate(*inputs))
-        if not self._output.likelihood_only:
-            sample, theory = self.likelihood.sample, self.likelihood.predict(*inputs)
-            vectors = {
-                "z": sample.z,
-                "theory": theory,
-                "data": sample.magnitude,
-                "residual": sample.magnitude - theory,
-            }
+        if self.fisher or not self._output.likelihood_only:
+            vectors = self._fisher_vectors(inputs) if self.fisher else self._vectors(inputs)
             write_all(
                 block, "data_vector", {f"{self._output.like_name}_{key}": x for key, x in vectors.items()}
             )
+
+    def _vectors(self, inputs: Inputs) -> Arrays:
+        sample, theory = self.likelihood.sample, self.likelihood.predict(*inputs)
+        return {
+            "z": sample.z,
+            "theory": theory,
+            "data": sample.magnitude,
+            "residual": sample.magnitude - theory,
+        }
+
+    def _fisher_vectors(self, inputs: Inputs) -> Arrays:
+        """Marginalised terms are in the matrix and not in the theory. A calibration of m is one more row."""
+        likelihood, values = self.likelihood, inputs[2]
+        if likelihood.model.marginalise_gp:
+            self.check({})
+        if self._precision is None:  # the GP is fixed
+            self._precision = likelihood.precision(values)
+        theory, precision = likelihood.sample.magnitude - likelihood.residual(*inputs), self._precision
+        if "m" in values and (weight := likelihood.model.calibration.precision):
+            theory, precision = np.append(theory, values["m"]), np.pad(precision, (0, 1))
+            precision[-1, -1] = weight
+        return {"theory": theory, "inverse_covariance": precision}

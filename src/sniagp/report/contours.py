@@ -5,8 +5,7 @@ import io
 import logging
 from typing import Any
 
-import numpy as np
-from getdist import MCSamples, plots
+from getdist import plots
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -20,15 +19,9 @@ _LINES = ("-", "--", "-.", ":")
 def _samples(chain: Chain, names: list[str]) -> Any:
     """GetDist restricts what a name may hold, so parameter i of `names` is called p<i>."""
     present = {f"p{index}": name for index, name in enumerate(names) if name in shown(chain)}
-    return MCSamples(
-        samples=np.column_stack([chain.columns[name] for name in present.values()]),
-        weights=chain.weights,
-        names=list(present),
+    return chain.to_getdist(
+        present,
         labels=[label(name) for name in present.values()],
-        ranges={
-            key: chain.parameters[name].limits for key, name in present.items() if name in chain.parameters
-        },
-        sampler="nested" if chain.log_z else "mcmc",
         settings={"smooth_scale_1D": 0.35, "smooth_scale_2D": 0.5},  # the automatic widths leave ripples
     )
 

@@ -12,11 +12,11 @@ from sniagp.likelihoods.supernovae import SupernovaLikelihood
 from sniagp.model.process import Process
 from sniagp.pipeline.chains import Chain
 from sniagp.pipeline.replay import Replay
+from sniagp.pipeline.supernovae import Inputs
 from sniagp.regression import binned, log_bins
 from sniagp.report.style import bands, log_redshift, new_figure, plain
 from sniagp.solvers.exact import add_process
 
-Inputs = tuple[Array, Array, dict[str, float], Array | None]
 _QUANTILES = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
 _MOST_PIXELS = 2000
 _AXES = {"c": "Colour $c$", "x1": "Stretch $x_1$", "host_logmass": r"Host mass, $\log_{10}(M_*/M_\odot)$"}
@@ -168,9 +168,8 @@ def _covariance(likelihood: SupernovaLikelihood, draws: list[Inputs]) -> Figure:
     return figure
 
 
-def model_figures(chain: Chain) -> Iterator[tuple[str, Figure]]:
+def model_figures(chain: Chain, replay: Replay) -> Iterator[tuple[str, Figure]]:
     """Each figure, with the name of its file."""
-    replay = Replay(chain)
     likelihood, draws = replay.likelihood, [replay.inputs(point) for point in chain.draws(900)]
     yield "residuals", _residuals(likelihood, draws)
     if process := likelihood.model.process:

@@ -2,8 +2,6 @@
 
 import re
 
-from sniagp.model.envelopes import ENVELOPES
-from sniagp.model.kernels import KERNELS
 from sniagp.pipeline.chains import Chain
 
 SIGMA, M = "supernova_gp--sigma", "supernova_params--m"
@@ -42,21 +40,8 @@ def label(name: str) -> str:
 
 
 def shown(chain: Chain) -> list[str]:
-    """The chain's columns, less the parameters that its model ignores."""
-    section = next((section for section, name in chain.modules() if name == "supernovae"), None)
-    if section is None:
-        return list(chain.columns)
-    model = chain.model(section)
-    owners = (KERNELS.get(model.kernel), ENVELOPES.get(model.envelope))
-    gp = ["sigma", "d", *(p.name for owner in owners if owner for p in owner.parameters)] if owners[0] else []
-
-    def used(name: str) -> bool:
-        section, _, key = name.partition("--")
-        if section == "supernova_templates":
-            return key.startswith(model.templates) or key.startswith("offset_")
-        return key in gp if section == "supernova_gp" else name != M or not model.marginalise_m
-
-    return [name for name in chain.columns if used(name)]
+    """The chain's columns, less the parameters that its likelihood ignores."""
+    return [name for name in chain.columns if name not in chain.unused]
 
 
 def set_by_prior(chain: Chain, name: str) -> bool:

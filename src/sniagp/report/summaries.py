@@ -3,7 +3,7 @@
 import math
 
 from sniagp.pipeline.chains import Chain
-from sniagp.pipeline.comparability import differences
+from sniagp.pipeline.comparability import differences, may_hold_planck
 from sniagp.report.parameters import SIGMA, M, label, set_by_prior, short, shown
 from sniagp.report.tables import Cell, Math, measurement, render, upper_limit
 
@@ -13,7 +13,7 @@ _PRIOR_NOTE = "* Set in part by the prior: the posterior reaches the edge of its
 
 def hubble_tension(chain: Chain) -> float | None:
     """With Planck, in standard deviations. None unless the run measures H0 without Planck."""
-    if any("planck" in f"{section} {name}".lower() for section, name in chain.modules()):
+    if may_hold_planck(chain):
         return None
     if M in shown(chain) and chain.flat_prior(M) and any(chain.at_edges(M)):
         return None  # H0 only mirrors the prior on m
