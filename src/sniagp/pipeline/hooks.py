@@ -77,15 +77,18 @@ def launch(pipeline: LikelihoodPipeline) -> Launch | None:
     return None
 
 
+def _before(pipeline: LikelihoodPipeline, method: str, action: Callable[[], None]) -> None:
+    def once() -> None:
+        delattr(pipeline, method)
+        action()
+        getattr(pipeline, method)()
+
+    setattr(pipeline, method, once)
+
+
 def after_set_up(pipeline: LikelihoodPipeline, action: Callable[[], None]) -> None:
     """Calls `action` once, when every module is set up and the parameters are final."""
-
-    def print_priors() -> None:
-        del pipeline.print_priors
-        action()
-        pipeline.print_priors()
-
-    pipeline.print_priors = print_priors
+    _before(pipeline, "print_priors", action)
 
 
 def after_first_success(pipeline: LikelihoodPipeline, action: Callable[[DataBlock], None]) -> None:
@@ -98,6 +101,11 @@ def after_first_success(pipeline: LikelihoodPipeline, action: Callable[[DataBloc
         return succeeded
 
     pipeline.run = run
+
+
+def at_cleanup(pipeline: LikelihoodPipeline, action: Callable[[], None]) -> None:
+    """Calls `action` when `run_cosmosis` has finished with a pipeline that it built."""
+    _before(pipeline, "cleanup", action)
 
 
 def excuse_from_fast_slow(pipeline: LikelihoodPipeline, unused: Callable[[], Collection[Key]]) -> None:

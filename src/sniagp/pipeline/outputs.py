@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from sniagp.pipeline.aside import move_aside
 from sniagp.pipeline.header import rank_files, read_header
 from sniagp.pipeline.ini import samplers, written_in
 from sniagp.pipeline.record import Settings, settings
-from sniagp.pipeline.resuming import ROOT_OPTIONS, SETTINGS, STATUS, State
+from sniagp.pipeline.resuming import ROOT_OPTIONS, SETTINGS, STATUS, Claim
 from sniagp.pipeline.run import Run
 
 _BLOCK_SETTINGS = f"sniagp{SETTINGS}"  # inside the test sampler's directory
@@ -82,33 +83,32 @@ def _check_free(ini: Inifile, step: _Step) -> None:
                     )
 
 
-def _claim_state(ini: Inifile, step: _Step, now: Settings) -> tuple[State, str] | None:
-    """A step's resume files, with the text of their stored settings."""
+def _claim_state(ini: Inifile, step: _Step, now: Settings, locks: ExitStack) -> Claim | None:
+    """None if the step keeps nothing to resume from."""
     if step.sampler not in ROOT_OPTIONS:
         if not step.chains or not (step.appends or step.sampler == "nautilus"):
             return None
-        state = resuming.chain_state(step.sampler, step.chains)
-        if (stored := state.claim()) is None:
+        if (claim := resuming.chain_state(step.sampler, step.chains).claim(locks)) is None:
             raise InputError(f"Another run is writing {step.chains[0]}. Change output.filename.")
-        return state, stored
+        return claim
     # Variants that differ only in output.filename share a root. If they run at once, each needs its own.
     own = f"_{Settings(now.model, {'chain': str(step.path)}).digest()[:8]}"
     spare = resuming.named_state(ini, step.sampler, own)
     for suffix in (own,) if spare and spare.files[0].exists() else ("", own):
         if (named := resuming.named_state(ini, step.sampler, suffix)) is None:
             return None
-        if (stored := named.claim()) is not None:
+        if claim := named.claim(locks):
             option = ROOT_OPTIONS[step.sampler]
             if suffix:
                 ini.set(step.sampler, option, ini.get(step.sampler, option, raw=True) + suffix)
-            return named, stored
+            return claim
     raise InputError("The same run is already going. Change output.filename, or add --mpi under mpirun.")
 
 
-def _check_resume(step: _Step, now: Settings, state: State, stored: str) -> None:
-    if resuming.is_vouched_for(stored):
+def _check_resume(step: _Step, now: Settings, claim: Claim) -> None:
+    if claim.vouched_for:
         return
-    chains = list(filter(_has_content, step.chains))
+    state, stored, chains = claim.state, claim.stored, list(filter(_has_content, step.chains))
     if state.files[0].exists():
         old = resuming.from_text(stored)
         if not stored and chains:  # files from before settings were stored: the chain may speak for them
@@ -143,8 +143,9 @@ def _clear_chains(step: _Step, now: Settings) -> Iterator[str]:
     yield f"{', '.join(map(str, old))} came from another run, and is now in {folder}"
 
 
-def _clear_state(state: State, stored: str, now: Settings) -> Iterator[str]:
+def _clear_state(claim: Claim, now: Settings) -> Iterator[str]:
     """Or this run, if it were killed early, would leave another's files under its own settings."""
+    state, stored = claim.state, claim.stored
     if resuming.from_text(stored) != now and (folder := move_aside(state.files)):
         if stored:
             (folder / state.settings_file.name).write_text(stored, encoding="utf-8")
@@ -184,22 +185,22 @@ def _clear_block(ini: Inifile, now: Settings) -> Iterator[str]:
     stamp.write_text(resuming.to_text(now), encoding="utf-8")
 
 
-def _prepare(ini: Inifile, launch: hooks.Launch) -> Iterator[str]:
+def _prepare(ini: Inifile, launch: hooks.Launch, locks: ExitStack) -> Iterator[str]:
     steps, claims = list(_steps(ini, launch)), []
     for step in steps:  # every refusal comes before the first move
         _check_free(ini, step)
-        claims.append(_claim_state(ini, step, settings(ini)))
+        claims.append(_claim_state(ini, step, settings(ini), locks))
         if step.resumes and (claim := claims[-1]):
-            _check_resume(step, settings(ini), *claim)
+            _check_resume(step, settings(ini), claim)
     now = settings(ini)
     for step, claim in zip(steps, claims):
         if claim and not step.resumes:
-            yield from _clear_state(*claim, now)
+            yield from _clear_state(claim, now)
         yield from _clear_chains(step, now)
         if step.sampler == "test":
             yield from _clear_block(ini, now)
         if claim:
-            claim[0].store(now)
+            claim.store(now)
 
 
 def prepare_outputs(run: Run) -> Iterator[str]:
@@ -208,7 +209,9 @@ def prepare_outputs(run: Run) -> Iterator[str]:
         return
     if launch.is_root:
         try:
-            yield from _prepare(run.ini, launch)
+            with ExitStack() as locks:
+                yield from _prepare(run.ini, launch, locks)
+                hooks.at_cleanup(run.pipeline, locks.pop_all().close)
         except OSError as error:
             raise InputError(f"{error.filename} cannot be written or moved: {error.strerror}.") from error
     roots = {key: run.ini.get(*key, raw=True, fallback=None) for key in ROOT_OPTIONS.items()}

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import json
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -28,7 +29,6 @@ _PINNED = {
     "multinest": ("live_points",),
     "importance": ("input", "add_to_likelihood"),
 }
-_held: dict[Path, IO[str]] = {}  # open for the life of the process, since closing a file ends its lock
 
 
 def try_lock(file: IO[Any]) -> bool:
@@ -61,25 +61,30 @@ class State:
     def settings_file(self) -> Path:
         return Path(f"{self.files[0]}{SETTINGS}")
 
-    def claim(self) -> str | None:
-        """The stored settings, which are now ours to change. None if another run is using the files."""
-        path = self.settings_file.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path in _held:
-            _held.pop(path).close()
-        file = path.open("a+", encoding="utf-8", errors="replace")
+    def claim(self, locks: ExitStack) -> "Claim | None":
+        """Takes the files until `locks` is closed. None if another run is using them."""
+        self.settings_file.parent.mkdir(parents=True, exist_ok=True)
+        file = locks.enter_context(self.settings_file.open("a+", encoding="utf-8", errors="replace"))
         if not try_lock(file):
-            file.close()
             return None
-        _held[path] = file
         file.seek(0)
-        return file.read()
+        return Claim(self, file, file.read())
+
+
+@dataclass(frozen=True)
+class Claim:
+    state: State
+    file: IO[str]  # of the settings. Closing it ends the lock.
+    stored: str  # what it held
+
+    @property
+    def vouched_for(self) -> bool:
+        return self.stored.strip() == _ANY
 
     def store(self, settings: Settings) -> None:
-        file = _held[self.settings_file.resolve()]
-        file.truncate(0)
-        file.write(to_text(settings))
-        file.flush()
+        self.file.truncate(0)
+        self.file.write(to_text(settings))
+        self.file.flush()
 
 
 def named_state(ini: Inifile, sampler: str, suffix: str = "") -> State | None:
@@ -113,7 +118,3 @@ def check_resume(sampler: str, now: Settings, old: Settings | None, source: Path
         f"start again. If the posterior is certainly the same, make the word {_ANY} the whole of "
         f"{state.settings_file}."
     )
-
-
-def is_vouched_for(stored: str) -> bool:
-    return stored.strip() == _ANY
