@@ -5,7 +5,7 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 READY := .venv/.ready
 IN_ENV := PATH="$(VENV)/bin:$$PATH"
 
-.PHONY: env run test lint bench papers
+.PHONY: env run scan test lint bench papers
 
 env: $(READY)
 
@@ -23,6 +23,9 @@ endif
 run: env
 	$(IN_ENV) cosmosis pipelines/pplus_matern.ini
 	$(IN_ENV) sniagp report output/pplus_matern.txt
+
+scan: env
+	for sample in des pplus union3; do $(IN_ENV) sniagp scan pipelines/$${sample}_desi_cmb.ini $(ARGS) || exit; done
 
 test: env
 	$(IN_ENV) python -m pytest -n 2 --dist loadgroup $(ARGS)

@@ -11,15 +11,14 @@ import numpy as np
 from cosmosis import Inifile, LikelihoodPipeline, logs
 from scipy.linalg.lapack import dpotrf
 
+from sniagp.options import parse_overrides
+
 ROOT = Path(__file__).parent.parent
 
 
 def load_pipeline(name, *overrides, values=()):
     """A shipped pipeline, with overrides as for cosmosis -p and -v."""
-    options, values = (
-        {tuple(key.split(".")): x for key, x in (item.split("=", 1) for item in items)}
-        for items in (overrides, values)
-    )
+    options, values = parse_overrides(overrides), parse_overrides(values)
     logs.set_verbosity("muted")
     with contextlib.chdir(ROOT), contextlib.redirect_stdout(io.StringIO()):
         return LikelihoodPipeline(Inifile(f"pipelines/{name}.ini", override=options), override=values)

@@ -13,6 +13,8 @@ from pathlib import Path
 
 from cosmosis import Inifile
 
+from sniagp.options import parse_overrides
+
 # What does not change a result: the code that only presents it.
 PRESENTATION = {
     "report",
@@ -26,11 +28,6 @@ PRESENTATION = {
 }
 
 QUIET = threading.Lock()
-
-
-def parse_overrides(settings):
-    """From section.name=value, as for cosmosis -p and -v, to what its Python classes take."""
-    return {tuple(key.split(".")): value for key, value in (item.split("=", 1) for item in settings)}
 
 
 def read_ini(path, override=None):

@@ -19,6 +19,7 @@ _EXPORTS = {
     "Reconstruction": "cosmology.reconstruction",
     "SupernovaLikelihood": "likelihoods.supernovae",
     "Systematics": "analysis.conditioning",
+    "scan": "commands.scan",
     "fit_evolution": "analysis.evolution",
     "simulate": "analysis.mocks",
     "survey": "analysis.mocks",

@@ -52,6 +52,28 @@ def _add_simulate(parser: argparse.ArgumentParser) -> None:
     templates.add_argument("--z-step", type=float, default=0.1, help="default: %(default)s")
 
 
+def _add_scan(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pipeline", type=Path, metavar="PIPELINE.ini", help="one with the supernovae module")
+    parser.add_argument(
+        "--variants", type=Path, metavar="FILE", help="default: the shipped pipelines/variants/standard.ini"
+    )
+    parser.add_argument(
+        "--null",
+        nargs="*",
+        action="extend",
+        metavar="NAME=VALUE",
+        help="the simpler model (default: w=-1 wa=0 omega_k=0, whichever vary); none for one model",
+    )
+    for flags, file in ((("-p", "--params"), "pipeline"), (("-v", "--variables"), "values")):
+        purpose = f"override the {file} file, as for cosmosis"
+        parser.add_argument(
+            *flags, nargs="+", action="extend", default=[], metavar="SECTION.NAME=VALUE", help=purpose
+        )
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: output/RUN_NAME_scan")
+    parser.add_argument("--mpi", action="store_true", help="share the work among mpirun's ranks")
+    parser.add_argument("--best-fits", action="store_true", help="find them even if the pipeline is slow")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sniagp", description="Missing covariance and luminosity evolution in Type Ia supernovae."
@@ -60,6 +82,8 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    _add_scan(command("scan", "Does a pipeline's result survive supernova systematics? Tables and figures."))
 
     report = command("report", "Table and figures for a chain, or for an evolution or chronometer result.")
     report.add_argument("path", type=Path, help="a chain, or the directory that the test sampler saved")

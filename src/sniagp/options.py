@@ -31,6 +31,16 @@ def refuse_unknown(names: Iterable[str], valid: Collection[str], kind: str) -> N
             raise InputError(f"Unknown {kind} {name}. {nearest(name, valid)}")
 
 
+def parse_overrides(settings: Iterable[str]) -> dict[tuple[str, str], str]:
+    """From "section.name=value", as for cosmosis -p and -v, to what its Python classes take."""
+    overrides = {}
+    for setting in settings:
+        if not (match := re.fullmatch(r"([^.=]+)\.([^=]+)=(.*)", setting, re.DOTALL)):
+            raise InputError(f"Write {setting} as SECTION.NAME=VALUE, such as supernovae.z_max=0.5.")
+        overrides[match[1].strip(), match[2].strip().lower()] = match[3]
+    return overrides
+
+
 def _pairs(name: str, value: Any) -> dict[str, float]:
     """From a mapping, or from text such as "log_z:0.1, dipole:0.02"."""
     if isinstance(value, Mapping):

@@ -2,20 +2,17 @@
 
 import shutil
 from argparse import Namespace
-from pathlib import Path
 
-_PACKAGE = Path(__file__).parent.parent
+from sniagp.folders import shipped
 
 
 def run(options: Namespace) -> None:
-    # A wheel holds the folders inside the package; an editable install leaves them in the checkout.
-    source = _PACKAGE / "project" if (_PACKAGE / "project").is_dir() else _PACKAGE.parent.parent
     copied = 0
     for folder in ("modules", "pipelines", "values", "priors"):
-        for path in sorted((source / folder).rglob("*")):
+        for path in sorted(shipped(folder).rglob("*")):
             if path.suffix not in (".ini", ".py", ".yaml"):
                 continue
-            target = options.directory / path.relative_to(source)
+            target = options.directory / folder / path.relative_to(shipped(folder))
             if target.exists() or target.is_symlink():
                 print(f"Kept the existing {target}")
             else:

@@ -1,6 +1,7 @@
 """The supernova likelihood: ln L = -(r' T^-1 r + ln det T) / 2, with T the covariance plus a GP."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from sniagp.solvers.auto import AutoSolver
 from sniagp.solvers.dense import DenseSolver
 from sniagp.solvers.exact import ExactSolver
 from sniagp.solvers.marginal import MarginalSolver
+from sniagp.solvers.mixture import Mixture
 from sniagp.solvers.noise import Noise
 from sniagp.solvers.problem import Problem, Solver
 
@@ -131,6 +133,17 @@ class SupernovaLikelihood:
             return calibration.chi2
         self.sample.check_m("m", values["m"])
         return float(calibration.chi2 + calibration.precision * (values["m"] - calibration.mean) ** 2)
+
+    def mixture(self) -> Mixture:
+        """ln L for every design vector at once. It needs m marginalised, and any GP too."""
+        assert self.model.m.marginalised and (self.model.marginalise_gp or not self.model.process)
+        if isinstance(self.solver, MarginalSolver):
+            mixture = self.solver.mixture
+        else:
+            root, log_det = self.problem.plain["root"], self.problem.plain["log_det"]
+            mixture = Mixture.of((root.T @ root)[None], log_det[None])
+        calibration = self.model.calibration
+        return replace(mixture, log_dets=mixture.log_dets + calibration.log_det + calibration.chi2)
 
     def noise(self, gp: Values | None) -> Noise:
         """The whole covariance T, exactly, at these parameters of the GP or without it."""

@@ -1,6 +1,7 @@
 """The residuals of any smooth cosmology as design @ v, for a short vector v."""
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from sniagp.arrays import Array
 from sniagp.cosmology.distances import flrw
@@ -39,13 +40,23 @@ class Design:
     def _flat_lcdm(self, omega_m: float) -> Array:
         z, _, d_m, *_ = flrw(70.0, omega_m, zmax=10.0, nz=1000)
         ratio = np.log(d_m[1:] / z[1:] / (1 + z[1:]))
-        return self.theory.project(np.interp(np.log1p(self.theory.z), np.log1p(z[1:]), ratio))
+        return self.theory.fit @ np.interp(np.log1p(self.theory.z), np.log1p(z[1:]), ratio)
 
     def vector(self, coefficients: Array, values: Values) -> Array:
         """v, from the coefficients of the distances."""
         v = np.concatenate(((1.0,), coefficients, [values[name] for name in self._names]))
         v -= self._origin
         return v
+
+    def linear_map(self, coefficients: Array) -> Array:
+        """The matrix that gives v from (x, the sampled amplitudes), if the distances' are coefficients @ x.
+
+        The first element of x is 1.
+        """
+        matrix = np.vstack([np.eye(1, coefficients.shape[1]), coefficients])
+        matrix = block_diag(matrix, np.eye(len(self._terms)))
+        matrix[:, 0] -= self._origin
+        return np.asarray(matrix)
 
     def residual(self, ratio: Array, values: Values) -> Array:
         """The same residuals row by row, which holds for rough distances too."""

@@ -14,22 +14,11 @@ _TERMS = 18  # polynomials in ln(1 + z)
 _CHECKS = 12  # random projections that measure what the polynomials miss
 
 
-class Theory:
-    """mu = base + polynomials @ coefficients in the Hubble flow, and the Cepheid distance otherwise."""
+class Projection:
+    """Linear functions of ln(D_A / z) at the redshifts `z`: the `fit`, and `checks` on what it leaves out."""
 
-    def __init__(self, sample: Sample) -> None:
-        flow = self.flow = sample.flow
-        self.z = sample.z[flow]
-        self.base = np.where(flow, modulus_base(sample.z, sample.z_hel), sample.cepheid_mu)
-        x = np.log1p(self.z)
-        x = 2 * (x - x.min()) / (np.ptp(x) or 1) - 1
-        # Orthonormal over the rows, so that fitting them is a product and survives few or clumped rows.
-        polynomials = np.linalg.qr(chebvander(x, _TERMS - 1))[0]
-        self.polynomials = np.zeros((len(sample), polynomials.shape[1]))
-        self.polynomials[flow] = polynomials
-        checks = np.random.default_rng(0).standard_normal((_CHECKS, len(x))) / _CHECKS**0.5
-        checks /= np.sqrt(sample.covariance.diagonal()[flow])
-        self._rows = MAG_PER_LN * np.vstack([polynomials.T, checks - checks @ polynomials @ polynomials.T])
+    def __init__(self, z: Array, fit: Array, checks: Array) -> None:
+        self.z, self.fit, self._checks = z, fit, checks
         self._grid = b""
 
     def __getstate__(self) -> dict[str, Any]:
@@ -40,7 +29,7 @@ class Theory:
         """ln(D_A / z) on the grid z, where it is smooth. None if the model has no distances there."""
         if z.tobytes() != self._grid:
             self.spline = Spline(z, self.z)
-            self._matrix = self.spline.after(self._rows)
+            self._matrix = self.spline.after(np.vstack([self.fit, self._checks]))
             self.used, self._inverse_z, self._grid = self.spline.used, 1 / z[self.spline.used], z.tobytes()
         ratio = d_a[self.used] * self._inverse_z
         if not ratio[ratio.argmin()] > 0 or (unphysical is not None and unphysical[self.used.stop - 1] > 0):
@@ -60,14 +49,32 @@ class Theory:
         return float(np.mean(~(d_a > 0)) + 1e-3 * np.nan_to_num(np.arctan(np.abs(d_a) / 1e3)).mean())
 
     def coefficients(self, ratio: Array) -> tuple[Array, float]:
-        """Of the polynomials, and the chi-square of what they miss."""
-        fit = self._matrix.dot(ratio)
-        missed = fit[-_CHECKS:]
-        return fit[:-_CHECKS], missed.dot(missed)
+        """The fit to `log_ratio`'s result, and the sum of the squares of the checks."""
+        both, count = self._matrix.dot(ratio), len(self.fit)
+        missed = both[count:]
+        return both[:count], missed.dot(missed)
 
-    def project(self, ratio: Array) -> Array:
-        """The coefficients, from (rows in the Hubble flow, ...) values of ln(D_A / z) at `self.z`."""
-        return self._rows[:-_CHECKS] @ ratio
+
+class Theory(Projection):
+    """mu = base + polynomials @ coefficients in the Hubble flow, and the Cepheid distance otherwise.
+
+    The checks estimate the chi-square of what the polynomials miss.
+    """
+
+    def __init__(self, sample: Sample) -> None:
+        flow = self.flow = sample.flow
+        self.base = sample.cepheid_mu.copy()
+        self.base[flow] = modulus_base(sample.z[flow], sample.z_hel[flow])
+        x = np.log1p(sample.z[flow])
+        x = 2 * (x - x.min()) / (np.ptp(x) or 1) - 1
+        # Orthonormal over the rows, so that fitting them is a product and survives few or clumped rows.
+        polynomials = np.linalg.qr(chebvander(x, _TERMS - 1))[0]
+        self.polynomials = np.zeros((len(sample), polynomials.shape[1]))
+        self.polynomials[flow] = polynomials
+        checks = np.random.default_rng(0).standard_normal((_CHECKS, len(x))) / _CHECKS**0.5
+        checks /= np.sqrt(sample.covariance.diagonal()[flow])
+        checks -= checks @ polynomials @ polynomials.T
+        super().__init__(sample.z[flow], MAG_PER_LN * polynomials.T, MAG_PER_LN * checks)
 
     def moduli(self, ratio: Array) -> Array:
         """mu in every row."""

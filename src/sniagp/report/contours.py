@@ -9,6 +9,7 @@ from getdist import plots
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from sniagp.analysis.posterior import Posterior
 from sniagp.pipeline.chains import Chain
 from sniagp.report.parameters import label, shown
 from sniagp.report.style import COLOURS, plain
@@ -24,6 +25,13 @@ def _samples(chain: Chain, names: list[str]) -> Any:
         labels=[label(name) for name in present.values()],
         settings={"smooth_scale_1D": 0.35, "smooth_scale_2D": 0.5},  # the automatic widths leave ripples
     )
+
+
+def density_2d(posterior: Posterior, x: str, y: str) -> Any:
+    """GetDist's smoothed density of two parameters."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        samples = posterior.to_getdist({"x": x, "y": y}, settings={"smooth_scale_2D": 0.3})
+        return samples.get2DDensity("x", "y")
 
 
 def triangle(chains: list[Chain], labels: list[str], names: list[str]) -> Figure:

@@ -1,7 +1,10 @@
 """Tables for the terminal, Markdown and LaTeX. Names from users stay text in each."""
 
+import csv
 import math
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 _LATEX = {
@@ -46,7 +49,7 @@ def _cell(cell: Cell, form: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|$~&#])", r"\\\1", text) if form == "markdown" else text
 
 
-def render(rows: list[list[Cell]], notes: list[str], form: str = "text") -> str:
+def render(rows: list[list[Cell]], notes: list[str], form: str = "text", title: str = "") -> str:
     """`rows` starts with the headings. `form` is text, markdown or latex."""
     cells = [[_cell(cell, form) for cell in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*cells)]
@@ -60,4 +63,22 @@ def render(rows: list[list[Cell]], notes: list[str], form: str = "text") -> str:
         lines = ["| " + " | ".join(row) + " |" for row in [cells[0], rule, *cells[1:]]]
     else:
         lines = ["  ".join(row).rstrip() for row in [cells[0], rule, *cells[1:]]]
+    if title:
+        heading = _cell(title, form)
+        lines[:0] = [
+            {"latex": rf"\paragraph{{{heading}}}", "markdown": f"## {heading}"}.get(form, heading),
+            "",
+        ]
     return "\n\n".join(["\n".join(lines), *(["\n".join(footer)] if form == "text" and footer else footer)])
+
+
+def write_csv(path: Path, headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """None is an empty cell. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, str):
+            return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
+        return f"{value:.8g}" if isinstance(value, float) else value
+
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows(map(cell, row) for row in (headings, *rows))

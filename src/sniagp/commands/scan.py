@@ -1,0 +1,96 @@
+"""sniagp scan: a pipeline's result under every supernova systematic."""
+
+import io
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+
+from cosmosis import MPIPool
+from threadpoolctl import threadpool_limits
+
+from sniagp.analysis.scan.result import Scan
+from sniagp.analysis.scan.study import study
+from sniagp.analysis.scan.variants import Sections, make_variants, read_variants
+from sniagp.errors import InputError
+from sniagp.options import parse_overrides
+from sniagp.pipeline.fatal import stop
+from sniagp.pipeline.scan import ranks
+from sniagp.pipeline.scan.chains import QUICK
+from sniagp.pipeline.scan.host import Host
+from sniagp.pipeline.scan.models import PipelineModels
+
+_SMALL = 4000  # rows, below which threads only slow the linear algebra
+
+
+def _say(text: str) -> None:
+    print(f"[scan] {text}", file=sys.stderr, flush=True)
+
+
+def scan(
+    pipeline: str | Path,
+    variants: str | Path | Sections | None = None,
+    null: Mapping[str, float] | None = None,
+    params: Iterable[str] = (),
+    values: Iterable[str] = (),
+    output: str | Path | None = None,
+    mpi: bool = False,
+    best_fits: bool = False,
+) -> Scan | None:
+    """Does what `sniagp scan` does, files included, and returns the numbers. Other MPI ranks get None.
+
+    `variants` is a file, or {name: {option: value}}. `params` and `values` hold "section.name=value", as
+    -p and -v do. `null` = {} asks for one model.
+    """
+    sections = variants if isinstance(variants, Mapping) else read_variants(variants)
+    overrides, pool = parse_overrides(params), MPIPool() if mpi else None
+    is_root = pool is None or pool.is_master()
+    try:
+        with redirect_stdout(sys.stderr if is_root else io.StringIO()):
+            host = Host(Path(pipeline), overrides, parse_overrides(values), pool)
+        if not is_root:
+            ranks.serve(host)
+            return None
+        name = host.pipeline.options.defaults().get("run_name", Path(pipeline).stem)
+        directory = Path(output or f"output/{name}_scan")
+        models, sample = (
+            PipelineModels(host, null, overrides, directory / "chains", _say),
+            host.supernovae.likelihood.sample,
+        )
+        skipped: list[str] = []
+        made = make_variants(models.base, sample, sections, skipped.append)
+        directory.mkdir(parents=True, exist_ok=True)
+        for reason in skipped:
+            _say(reason)
+        quick = host.seconds < QUICK
+        if not (quick or best_fits):
+            _say(f"A call takes {host.seconds:.2g} s, so best fits and significances need --best-fits.")
+        with threadpool_limits(1) if quick and len(sample) < _SMALL else nullcontext():
+            result = study(models, made, skipped, quick or best_fits, _say)
+    except Exception as error:
+        if pool and pool.size > 1:  # the other ranks would wait for ever
+            stop("scan", error)
+        raise
+    ranks.release(host)
+
+    from sniagp.report.scan_files import write_scan  # the other ranks need no matplotlib
+
+    write_scan(result, directory, _say)
+    return result
+
+
+def _null(settings: list[str]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(value) for name, value in (item.split("=") for item in settings)}
+    except ValueError:
+        raise InputError("Write --null as NAME=VALUE ..., such as --null w=-1 wa=0.") from None
+
+
+def run(options: Namespace) -> None:
+    null = None if options.null is None else _null(options.null)
+    arguments = options.params, options.variables, options.output, options.mpi, options.best_fits
+    if result := scan(options.pipeline, options.variants, null, *arguments):
+        from sniagp.report.scan_tables import document
+
+        print(f"\n{document(result, 'text')}")

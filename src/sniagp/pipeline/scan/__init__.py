@@ -1,0 +1,1 @@
+"""The CosmoSIS side of a scan: any pipeline as cosmological models that can be fitted and sampled."""
