@@ -76,6 +76,22 @@ def test_importance_sampling_of_a_markov_chain_drops_its_burn_in(tmp_path):
     )
 
 
+def test_importance_sampling_is_no_better_than_its_input(tmp_path):
+    grid = run(tmp_path / "grid", "runtime.sampler=grid", "grid.nsample_dimension=30")
+    path = run(tmp_path, "runtime.sampler=importance", f"importance.input={grid}")
+    assert "the grid sampler" in sniagp_here("report", path, status=1)
+    wider = ["cosmological_parameters.w=-2 -1 0"]
+    path = run(tmp_path, "runtime.sampler=importance", f"importance.input={BASELINE}", values=wider)
+    assert read_chain(path).notes[0].endswith("held at one value by its sampler: w.")
+
+
+def test_the_cmb_module_is_replayed_and_holds_planck(tmp_path):
+    chain = read_chain(run(tmp_path, *EMCEE, name="union3_desi_cmb"))
+    assert may_hold_planck(chain) and Replay(chain).notes == ()
+    with pytest.raises(InputError, match="ln L"):
+        Replay(replace(chain, log_like=chain.log_like + 0.1))
+
+
 def test_metropolis_under_mpi_has_a_file_for_each_rank(tmp_path):
     earlier = run(tmp_path).read_text()
     result = cosmosis("union3_baseline", tmp_path, *METROPOLIS, **MPI)

@@ -58,7 +58,6 @@ def test_an_option_that_does_nothing(options, message):
         ("cosmological_parameter.w=-0.9", None, r"Did you mean \[cosmological_parameters\]"),
         ("cosmology_parameters.w=-0.9", None, r"Did you mean \[cosmological_parameters\]"),
         ("cosmological_parameters.omegam=0.3", None, "Did you mean omega_m"),
-        ("cosmological_parameters.Omega_m=0.3", None, "twice"),
         ("supernova_gp.sigam=0.1", None, "Did you mean sigma"),
         ("supernova_gp.log_z=0.1", None, r"belongs in \[supernova_templates\]"),
         ("supernova_templates.logz=0.1", None, "Did you mean log_z"),
@@ -79,9 +78,17 @@ def test_a_value_or_prior_that_does_nothing(value, priors, message, beside_anoth
         build(tmp_path, U, *options, priors=priors, values=[value] if value else [])
 
 
+def test_an_override_in_capitals_would_be_a_second_parameter(tmp_path):
+    with pytest.raises(SystemExit, match="given twice"):
+        cosmosis_here(U, tmp_path, values=["cosmological_parameters.Omega_m=0.3"])
+
+
 def test_spare_entries_are_not_mistakes(tmp_path, capsys):
     options = [
-        *with_other(tmp_path, 'block["bias", "b_1"], block["cosmological_parameters", "omegam"]'),
+        *with_other(
+            tmp_path,
+            'block["bias", "b_1"], block["bias", "tcal"], block["cosmological_parameters", "omegam"]',
+        ),
         *("supernova.file=theirs.py", "supernovae_old.z_max=1", "other_2.x=1", "output.verbosity=debug"),
         *("supernovae.folder=/data", "supernovae.like_name=sn", "DEFAULT.zmax=3", "planck.x=1"),
     ]
@@ -89,7 +96,14 @@ def test_spare_entries_are_not_mistakes(tmp_path, capsys):
         pipeline(U, *options)
     names = "omega_b omega_c omega_dm omega_nu omch2 ommh2 n_s a_s sigma_8 omegam"
     values = [f"cosmological_parameters.{name}=0.1" for name in names.split()]
-    values += ["bias.b_1=1", "bias.b_2=0 1 2", "supernova_params.alpha=0.1", "supernova_gp.z_w=0.5"]
+    values += [
+        "bias.tcal=1",
+        "bias.ecal=1",
+        "bias.b_1=1",
+        "bias.b_2=0 1 2",
+        "supernova_params.alpha=0.1",
+        "supernova_gp.z_w=0.5",
+    ]
     values += ["supernova_templates.offset_150=0", "supernova_templates.dipole_x=0", "distances.rs_zdrag=147"]
     priors = "[shear]\nm1 = gaussian 0 1\n[supernova_gp]\nsigma = oneoverx 1e-5 1"
     options.append("supernovae.templates=%(folder)s")
@@ -97,6 +111,14 @@ def test_spare_entries_are_not_mistakes(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "not read at the starting point: bias--b_2\n" in printed
     assert "not varied: shear--m1, supernova_gp--sigma\n" in printed
+
+
+def test_a_slip_in_another_packages_parameter(tmp_path):
+    options = with_other(tmp_path, 'block.get_double("ia", "alpha", 0.0)')
+    with pytest.raises(SystemExit, match="Did you mean alpha"):
+        pipeline(U, *options, values=["ia.alpah=1.0"])
+    with pytest.raises(SystemExit, match=r"priors file\. Did you mean alpha"):
+        build(tmp_path, U, *options, values=["ia.alpha=0 1"], priors="[ia]\nalpah = gaussian 0 1")
 
 
 @given(st.from_regex(r"[a-z]{4,9}", fullmatch=True), st.data())

@@ -75,15 +75,25 @@ def test_the_librarys_pantheon_plus_differs_by_a_constant(calibration, tmp_path)
         f"theirs.covmat_file={matrix}",
     ]
     options += [f"theirs.include_shoes={calibration == 'cepheids'}", "theirs.likelihood_only=T"]
-    built = pipeline(
-        "pplus_baseline",
-        "pipeline.modules=distances supernovae theirs",
-        f"supernovae.calibration={calibration}",
-        *options,
-    )
+    options += ["pipeline.modules=distances supernovae theirs", f"supernovae.calibration={calibration}"]
+    built = pipeline("pplus_baseline", *options, "supernovae.allow_overlap=T")
     for block in map(built.run_parameters, POINTS):
         difference = block["likelihoods", "supernovae_like"] - block["likelihoods", "pantheon_like"]
         assert difference == pytest.approx(-block["data_vector", "supernovae_log_det"] / 2, abs=0.005)
+
+
+@needs_csl
+@pytest.mark.parametrize(
+    ("name", "ours", "file"),
+    [
+        ("union3_baseline", "supernovae", "pantheon/pantheon.py"),
+        ("union3_desi_cmb", "bao", "bao/desi-dr2/desi_dr2.py"),
+    ],
+)
+def test_the_librarys_likelihood_of_the_same_data_is_refused(name, ours, file):
+    options = (f"pipeline.modules=distances {ours} theirs", f"theirs.file={CSL}/likelihood/{file}")
+    with pytest.raises(SystemExit, match=rf"\[{ours}\] and \[theirs\].*allow_overlap"):
+        pipeline(name, *options, values=["supernova_params.m=-19.3"])
 
 
 @needs_csl

@@ -2,16 +2,17 @@
 
 import time
 
+import numpy as np
 import psutil
 import pytest
-from helpers import cosmosis, reference, write
+from helpers import MPI, cosmosis, cosmosis_here, foreign_module, pipeline, reference, write
 
 from sniagp.pipeline.chains import read_chain
 
+OMEGA_M = "cosmological_parameters--omega_m"
 EXPECTED = {row["kernel"]: row for row in reference("posteriors.csv")[:2]}
-MPI = {"launcher": ("mpirun", "-n", "2"), "flags": ("--mpi",)}
-# A module that is not ours keeps a mistake from showing until the sampler has started.
-OTHER = "def setup(options):\n    return {}\n\ndef execute(block, config):\n    return 0\n"
+# A module that fails at the starting point keeps a mistake from showing until the sampler has started.
+OTHER = 'if block["cosmological_parameters", "omega_m"] == 0.33: return 1'
 MISTAKES = {
     "missing sigma": (
         "distances supernovae",
@@ -25,11 +26,10 @@ MISTAKES = {
 }
 
 
-def check(path, kernel, evidence=True):
+def check(path, kernel):
     chain, expected = read_chain(path), EXPECTED[kernel]
-    if evidence:
-        log_z, error = chain.log_z
-        assert error <= 0.3 and log_z == pytest.approx(float(expected["log_z"]), abs=3 * error)
+    log_z, error = chain.log_z
+    assert error <= 0.3 and log_z == pytest.approx(float(expected["log_z"]), abs=3 * error)
     for key in ("omega_m", "hubble"):
         name, width = f"cosmological_parameters--{key}", float(expected[f"{key}_sd"])
         assert chain.mean(name) == pytest.approx(float(expected[key]), abs=0.2 * width)
@@ -45,13 +45,25 @@ def test_posterior_and_evidence(chain, name, kernel):
     check(chain(name), kernel)
 
 
+def check_union3(path):
+    """Against the integral over omega_m, whose prior is uniform from 0 to 1."""
+    chain, built, grid = read_chain(path), pipeline("union3_baseline"), (np.arange(200) + 0.5) / 200
+    like = np.exp([built.likelihood([omega_m])[0] for omega_m in grid])
+    mean, width = np.average(grid, weights=like), np.sqrt(np.cov(grid, aweights=like, ddof=0))
+    assert chain.mean(OMEGA_M) == pytest.approx(mean, abs=0.2 * width)
+    assert chain.error(OMEGA_M) == pytest.approx(width, rel=0.2)
+    if chain.sampler != "emcee":
+        log_z, error = chain.log_z
+        assert error <= 0.3 and log_z == pytest.approx(np.log(like.mean()), abs=3 * error)
+
+
 def test_polychord_under_mpi(tmp_path):
     result = cosmosis(
-        "pplus_baseline", tmp_path, "polychord.live_points=150", "polychord.num_repeats=9", **MPI
+        "union3_baseline", tmp_path, "polychord.live_points=100", "polychord.num_repeats=2", **MPI
     )
     assert result.returncode == 0, result.stderr
     assert "Using MPI with 2 processes" in result.stdout
-    check(tmp_path / "chain.txt", "none")
+    check_union3(tmp_path / "chain.txt")
 
 
 def test_mpi_ranks_build_a_cold_cache_once(tmp_path, monkeypatch):
@@ -70,14 +82,23 @@ def test_mpi_ranks_build_a_cold_cache_once(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("sampler", "options"),
     [
-        ("nautilus", ["nautilus.n_live=300", "nautilus.n_eff=2000", "nautilus.seed=1"]),
-        ("emcee", ["emcee.samples=1000"]),
+        (
+            "nautilus",
+            ["nautilus.n_live=200", "nautilus.n_eff=1000", "nautilus.n_networks=0", "nautilus.seed=1"],
+        ),
+        ("emcee", ["emcee.walkers=16", "emcee.samples=1000"]),
     ],
 )
 def test_other_samplers(sampler, options, tmp_path):
-    result = cosmosis("pplus_baseline", tmp_path, f"runtime.sampler={sampler}", *options)
-    assert result.returncode == 0, result.stderr
-    check(tmp_path / "chain.txt", "none", evidence=sampler == "nautilus")
+    run = ("union3_baseline", tmp_path, f"runtime.sampler={sampler}", *options)
+    values = ["cosmological_parameters.hubble=60 70 80"]  # on which nothing depends
+    np.random.seed(1)  # emcee's
+    cosmosis_here(*run, values=values)
+    check_union3(tmp_path / "chain.txt")
+    with pytest.raises(SystemExit, match=f"{sampler} cannot resume.*supernovae.z_max"):
+        cosmosis_here(*run, "runtime.resume=T", "supernovae.z_max=1", values=values)
+    assert "replaced" not in cosmosis_here(*run, "runtime.resume=T", values=values)
+    check_union3(tmp_path / "chain.txt")
 
 
 def fail(directory, mistake, late, **how):
@@ -85,7 +106,7 @@ def fail(directory, mistake, late, **how):
     if late:
         modules, options = (
             f"other {modules}",
-            [*options, f"other.file={write(directory / 'other.py', OTHER)}"],
+            [*options, f"other.file={foreign_module(directory / 'other', OTHER)}"],
         )
     result = cosmosis(
         "des_matern",
@@ -103,11 +124,15 @@ def fail(directory, mistake, late, **how):
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_a_mistake_ends_the_run_and_spares_the_last_chain(mistake, tmp_path):
     last = write(tmp_path / "chain.txt", "precious")
-    fail(tmp_path, mistake, late=False)
+    modules, options, cause = MISTAKES[mistake]
+    with pytest.raises(SystemExit, match=cause):
+        cosmosis_here(
+            "des_matern", tmp_path, "supernovae.dataset=union3", f"pipeline.modules={modules}", *options
+        )
     assert last.read_text() == "precious"
 
 
-@pytest.mark.parametrize("mistake", MISTAKES)
+@pytest.mark.parametrize("mistake", ["missing sigma", "short grid"])
 def test_a_mistake_ends_polychord(mistake, tmp_path):
     fail(tmp_path, mistake, late=True)
 

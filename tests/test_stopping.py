@@ -121,6 +121,12 @@ def test_fisher_is_the_curvature_of_the_likelihood(name, options, values, tmp_pa
         assert (2 * middle - low - high) / 0.01 == pytest.approx(1, abs=0.15)
 
 
+def test_fisher_is_refused_where_flat_priors_carry_the_data(tmp_path):
+    options = ("runtime.sampler=fisher", "supernovae.dataset=union3", "supernovae.kernel=none")
+    with pytest.raises(SystemExit, match="fisher ignores flat priors"):
+        cosmosis_here("pplus_chronometer", tmp_path, *options)
+
+
 def test_fisher_names_a_likelihood_that_cannot_serve_it(tmp_path):
     file = foreign_module(tmp_path / "other", 'block["likelihoods", "mine_like"] = 0.0')
     with pytest.raises(SystemExit, match=r"mine_theory, which \[other\] does not write"):

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from helpers import EMCEE, STORED, shell, sniagp_here, write
+from helpers import EMCEE, QUICK, STORED, cosmosis_here, shell, sniagp_here, write
 
 import sniagp
 
@@ -40,11 +40,12 @@ def test_a_polychord_chain_with_a_gp(tmp_path):
     assert (tmp_path / "residuals.png").is_file() and not list(tmp_path.glob("missing_function.*"))
 
 
-def test_old_chains_compare_with_each_other_and_with_new_ones(chain, tmp_path):
+def test_old_chains_compare_with_each_other_and_with_new_ones(tmp_path):
+    cosmosis_here("union3_baseline", tmp_path, *QUICK)
     paths = [
         RESULTS / "union3_baseline.txt",
         RESULTS / "union3_matern.txt",
-        chain("union3_baseline", live_points=25),
+        tmp_path / "chain.txt",
     ]
     table = sniagp_here("compare", *paths, "--parameters", "omega_m", "-o", tmp_path)
     assert table.count("reference") == 1 and "No Bayes factor" not in table

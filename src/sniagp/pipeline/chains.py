@@ -1,6 +1,7 @@
 """Reads a CosmoSIS chain as a Posterior, with the configuration that its header carries."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -112,6 +113,19 @@ class _File:
     finished: bool
 
 
+def _check_sampler(path: Path, header: Header) -> str:
+    sampler = origin = header.metadata["sampler"]
+    if sampler == "importance":  # whose weights are relative to those of its input, if that is still there
+        with suppress(InputError):
+            origin = read_header(Path(header.metadata["input"])).metadata["sampler"]
+    if origin not in SAMPLERS:
+        raise InputError(
+            f"{path} comes from the {origin} sampler, which sniagp does not read as a posterior. "
+            f"It reads {', '.join(SAMPLERS)}."
+        )
+    return sampler
+
+
 def _read_file(path: Path, burn: float) -> _File:
     with reading(path):
         text = path.read_text(encoding="utf-8", errors="replace")
@@ -119,11 +133,7 @@ def _read_file(path: Path, burn: float) -> _File:
         if all(line.startswith("#") for line in lines):
             raise InputError(f"{path} is empty: the run was killed, or has not written any samples yet.")
         header = read_header(path)
-        if (sampler := header.metadata["sampler"]) not in SAMPLERS:
-            raise InputError(
-                f"{path} comes from the {sampler} sampler, which sniagp does not read as a posterior. "
-                f"It reads {', '.join(SAMPLERS)}."
-            )
+        sampler = _check_sampler(path, header)
         trailer = metadata(list(itertools.takewhile(lambda line: line.startswith("#"), reversed(lines))))
         finished = "log_z_error" in trailer or trailer.get("complete") == "1"
         if not finished and sampler not in _MARKOV:
@@ -170,6 +180,8 @@ def _notes(chain: Chain, files: list[_File], burnt: float) -> tuple[str, ...]:
         notes.append(f"The first {burnt:.0%} of {name} is dropped as burn-in.")
     if not all(file.finished for file in files):
         notes.append(f"{name} is incomplete: the run was killed or is still going.")
+    if held := [key.split("--")[-1] for key in chain.priors if key not in chain.columns]:
+        notes.append(f"Given a range in {name}, but held at one value by its sampler: {', '.join(held)}.")
     if chain.unused:
         names = ", ".join(key.split("--")[-1] for key in chain.unused)
         notes.append(f"Varied in {name} but unused by its likelihood, and so not shown: {names}.")

@@ -1,7 +1,5 @@
 """The header of a CosmoSIS chain, which carries the run's configuration."""
 
-import contextlib
-import io
 import itertools
 import re
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ from cosmosis import Inifile
 from cosmosis.runtime.parameter import Parameter
 
 from sniagp.errors import InputError, reading
+from sniagp.pipeline import hooks
 from sniagp.pipeline.record import PARAMETERS, record_parameters
 
 
@@ -36,7 +35,7 @@ def _ini(comments: list[str], name: str) -> Inifile:
 
 
 def read_header(path: Path) -> Header:
-    with reading(path), contextlib.redirect_stdout(io.StringIO()):
+    with reading(path), hooks.silence():
         with path.open(encoding="utf-8", errors="replace") as file:
             lines = list(itertools.takewhile(lambda line: line.startswith("#"), file))
         comments = [line[2:].strip() for line in lines if line.startswith("##")]

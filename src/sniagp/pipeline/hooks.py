@@ -5,15 +5,17 @@ the opening of the output. So we read its stack, and lend a pipeline methods tha
 """
 
 import inspect
+import io
 import re
 import sys
 import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-from cosmosis import DataBlock, LikelihoodPipeline, MPIPool, Sampler
+from cosmosis import DataBlock, LikelihoodPipeline, MPIPool, Sampler, logs
 from cosmosis.output.output_base import output_registry
 
 Key = tuple[str, str]  # a section and a name, in lower case
@@ -36,6 +38,17 @@ def being_set_up() -> tuple[LikelihoodPipeline, str] | None:
     if not LikelihoodPipeline.pipeline_being_set_up:
         return None
     return LikelihoodPipeline.pipeline_being_set_up[-1], LikelihoodPipeline.module_being_set_up[-1]
+
+
+@contextmanager
+def silence() -> Iterator[None]:
+    """CosmoSIS prints every %include, and logs every set-up to the standard output that it first saw."""
+    was_disabled, logs.logger.disabled = logs.logger.disabled, True
+    try:
+        with redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        logs.logger.disabled = was_disabled
 
 
 def default_keys(config: DataBlock) -> list[str]:

@@ -1,25 +1,25 @@
 """Rebuilds a chain's supernova model from its header, to evaluate it at the chain's points."""
 
-import contextlib
-import io
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from cosmosis import DataBlock, Inifile, LikelihoodPipeline
 
 from sniagp.errors import InputError, reading
-from sniagp.pipeline import record
+from sniagp.pipeline import hooks, record
 from sniagp.pipeline.base import Module
 from sniagp.pipeline.chains import Chain
 from sniagp.pipeline.chronometers import ChronometerGpModule, ChronometerLikelihoodModule
 from sniagp.pipeline.distances import DistancesModule
 from sniagp.pipeline.ini import listed_likelihoods, substituted
+from sniagp.pipeline.probes import BaoModule, CmbModule
 from sniagp.pipeline.supernovae import Inputs, SupernovaeModule
 
-_KINDS: dict[str, type[Module]] = {
-    kind.name: kind
-    for kind in (DistancesModule, ChronometerGpModule, ChronometerLikelihoodModule, SupernovaeModule)
-}
+_MODULES: tuple[type[Module], ...] = (
+    *(DistancesModule, ChronometerGpModule),
+    *(SupernovaeModule, ChronometerLikelihoodModule, BaoModule, CmbModule),
+)
+_KINDS = {kind.name: kind for kind in _MODULES}
 # In ln L: well above the fast solvers' error and CAMB's noise, and too little to move a posterior.
 _TOLERANCE = 0.05
 _CHECKED_POINTS = 3
@@ -50,7 +50,7 @@ def _foreign(chain: Chain, files: Mapping[str, str]) -> LikelihoodPipeline:
     ini = Inifile(
         chain.ini, override={("pipeline", "modules"): " ".join(files), ("pipeline", "shortcut"): ""}
     )
-    with reading(f"The configuration of {', '.join(files)}"), contextlib.redirect_stdout(io.StringIO()):
+    with reading(f"The configuration of {', '.join(files)}"), hooks.silence():
         return LikelihoodPipeline(ini, values=Inifile(None), priors=[])
 
 
@@ -87,7 +87,7 @@ class Replay:
             # The other columns are extra output, which the modules write again.
             if name in self._registered or name in self._chain.parameters:
                 block[tuple(name.split("--", 1))] = value
-        with contextlib.redirect_stdout(io.StringIO()):
+        with hooks.silence():
             for section, step in self._before:
                 if step(block):
                     raise InputError(

@@ -1,6 +1,5 @@
 """A pipeline that has just been set up, and what one pass through it shows."""
 
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -51,7 +50,7 @@ class Run:
     @cached_property
     def priors(self) -> dict[tuple[str, str], Prior]:
         """Every line of the priors files, with its section as it was typed."""
-        with redirect_stdout(None):  # CosmoSIS announces every %include
+        with hooks.silence():
             return dict(Prior.load_priors(self.pipeline.priors_files))
 
     @cached_property

@@ -33,6 +33,11 @@ def check_samplers(run: Run) -> None:
 def check_fisher(run: Run, trial: Trial) -> None:
     if "fisher" not in samplers(run.ini):
         return
+    if any(name.startswith("chronometer_gp--") for name in run.varied):
+        raise InputError(
+            "fisher ignores flat priors, but those on u_1 and so on are what holds chronometer_gp to its "
+            "data. Use another sampler."
+        )
     for section, likelihoods in trial.counted.items():
         for name in (f"{name}_{end}" for name in likelihoods for end in ("theory", "inverse_covariance")):
             if not trial.block.has_value("data_vector", name):

@@ -15,12 +15,17 @@ def _one_slip(typed: str, valid: str) -> bool:
     return a[1:] in (b, b[1:]) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
 
 
+def same_letters(typed: str, valid: str) -> bool:
+    """Whether they differ in capitals and separators alone."""
+    return re.sub(r"[-_ ]", "", typed.lower()) == re.sub(r"[-_ ]", "", valid.lower())
+
+
 def is_near(typed: str, valid: str) -> bool:
-    """Whether they differ in capitals and separators alone, or by one slip in one word."""
+    """Whether they have the same letters, or differ by one slip in one word."""
     if typed == valid:
         return False
     a, b = (re.split(r"[-_ ]+", name.lower()) for name in (typed, valid))
-    if "".join(a) == "".join(b):
+    if same_letters(typed, valid):
         return True
     if re.sub(r"\d", "", "".join(a)) == re.sub(r"\d", "", "".join(b)):
         return False  # another bin, or another year

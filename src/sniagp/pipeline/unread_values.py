@@ -1,7 +1,6 @@
 """Finds what the values and priors files set and nothing reads."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 
 from cosmosis.datablock import names as section_names
@@ -10,7 +9,7 @@ from sniagp.errors import InputError, nearest
 from sniagp.pipeline.hooks import Key
 from sniagp.pipeline.ini import words
 from sniagp.pipeline.run import Run, Trial, key_of
-from sniagp.pipeline.spelling import is_alike, near_miss
+from sniagp.pipeline.spelling import is_alike, near_miss, same_letters
 
 STANDARD_SECTIONS = {name for name in vars(section_names) if not name.startswith("_")}
 _COSMOLOGY = "cosmological_parameters"
@@ -44,7 +43,14 @@ def _check_name(run: Run, where: str, key: Key, valid: dict[str, set[str]]) -> N
         homes = [other for other, names in known_names(run).items() if name in names]
         hint = f"It belongs in [{homes[0]}]." if homes else nearest(name, sorted(valid[section]))
         raise InputError(f"Unknown parameter {name} in [{section}] of the {where} file. {hint}")
-    if name not in _NEVER_A_SLIP and (meant := near_miss(name, valid.get(section, ()))):
+    # Other packages have families such as tcal and ecal. Beside one that is given, another is just spare.
+    given = run.priors if where == "priors" else run.parameters
+    wanting = [
+        other
+        for other in valid.get(section, ())
+        if (section, other) not in given or other in _SHARED.get(section, ()) or same_letters(name, other)
+    ]
+    if name not in _NEVER_A_SLIP and (meant := near_miss(name, wanting)):
         raise InputError(f"Nothing reads {name} in [{section}] of the {where} file. Did you mean {meant}?")
     if section not in valid and section not in STANDARD_SECTIONS:
         alike = (s for s, names in known_names(run).items() if name in names and is_alike(section, s))
@@ -73,13 +79,10 @@ def _check_priors(run: Run, valid: dict[str, set[str]]) -> None:
 
 def check_values(run: Run, read: Collection[Key]) -> None:
     """`read` is what the modules asked the block for."""
-    counts = Counter(key_of(p.section, p.name) for p in run.pipeline.parameters)
-    if twice := [key for key, count in counts.items() if count > 1 and _differently_typed(run, key)]:
-        raise InputError(
-            "The parameter {1} of [{0}] is given twice, with other capitals. Use lower case.".format(
-                *twice[0]
-            )
-        )
+    for parameter in run.pipeline.parameters:
+        last = run.parameters[key_of(parameter.section, parameter.name)]
+        if str(last) != str(parameter):
+            raise InputError(f"One parameter is given twice, as {parameter} and as {last}. Use lower case.")
     valid = known_names(run)
     for section, name in read:
         valid.setdefault(section, set()).add(name)
@@ -88,11 +91,6 @@ def check_values(run: Run, read: Collection[Key]) -> None:
     for section, name in run.parameters:  # a prior may be meant for any of them
         valid.setdefault(section, set()).add(name)
     _check_priors(run, valid)
-
-
-def _differently_typed(run: Run, key: Key) -> bool:
-    typed = {(p.section, p.name) for p in run.pipeline.parameters if key_of(p.section, p.name) == key}
-    return len(typed) > 1
 
 
 def check_extra_output(run: Run, trial: Trial) -> Iterator[str]:
