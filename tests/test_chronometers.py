@@ -105,3 +105,11 @@ def test_the_same_chronometers_cannot_count_twice(tmp_path):
         pipeline("pplus_chronometer", both)
     other = f"chronometer_likelihood.data_file={write(tmp_path / 'h.csv', VAGUE)}"
     assert start_block("pplus_chronometer", both, other)["data_vector", "chronometers_n"] == 4
+
+
+@pytest.mark.parametrize(
+    ("option", "message"), [("nz=100000", "between 4 and 2000"), ("draws=1000000", "GB of memory.*166666")]
+)
+def test_sizes_that_would_exhaust_memory_are_refused(option, message):
+    with pytest.raises(SystemExit, match=message):
+        pipeline("chronometer_gp", f"chronometer_gp.{option}")

@@ -8,14 +8,18 @@ from sniagp import InputError
 from sniagp.cosmology.distances import C, Grid
 
 
+def cosmology(**values):
+    """Overrides of the values file."""
+    return [f"cosmological_parameters.{name}={value}" for name, value in values.items()]
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_section_matches_astropy(seed):
     hubble, omega_m, omega_k, w, wa = np.random.default_rng(seed).uniform(
         [50, 0.1, -0.2, -2, -2], [90, 0.6, 0.2, -0.5, 1]
     )
     given = {"hubble": hubble, "omega_m": omega_m, "omega_k": omega_k * (seed % 2), "w": w, "wa": wa}
-    values = [f"cosmological_parameters.{name}={value}" for name, value in given.items()]
-    block = start_block("pplus_baseline", "pipeline.modules=distances", values=values)
+    block = start_block("pplus_baseline", "pipeline.modules=distances", values=cosmology(**given))
     model, z = (
         w0waCDM(hubble, omega_m, 1 - omega_m - given["omega_k"], w0=w, wa=wa),
         block["distances", "z"][1:],
