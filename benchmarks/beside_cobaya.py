@@ -71,8 +71,11 @@ def main():
 
     plain, differences = load_pipeline("pplus_desi_cmb"), []
     for point in near:
-        log_like, (omega_m, *_) = theirs.loglike(point)
-        differences.append(plain.likelihood([point[0], omega_m, point[1], *point[3:]])[0] - log_like)
+        log_likes, (omega_m, *_) = theirs.loglikes(point)
+        block = plain.run_parameters([point[0], omega_m, point[1], *point[3:]])
+        differences.append(
+            log_likes[:2] - [block["likelihoods", f"{name}_like"] for name in ("supernovae", "bao")]
+        )
     pipeline = load_pipeline("pplus_desi_cmb", *(f"supernovae.{k}={x}" for k, x in MARGINALISED.items()))
     prior = [pipeline.denormalize_vector(u) for u in rng.random((500, pipeline.nvaried))]
     ours.loglike(near[0])
@@ -94,8 +97,9 @@ def main():
     for name, time in zip(calls, seconds):
         row(name, *ratio(time, yardstick))
     print(f"\nOurs alone is {seconds[0] / seconds[1]:.1f} times cheaper than Cobaya's.")
+    supernovae, bao = np.ptp(differences, axis=0)
     print(
-        f"With no GP, the two headline fits' ln L differ by a constant to within {np.ptp(differences):.3f}."
+        f"With no GP, ln L is Cobaya's plus a constant, to {supernovae:.0e} (supernovae) and {bao:.0e} (BAO)."
     )
 
 
