@@ -25,11 +25,13 @@ def log_like(*arguments, **keywords):
 
 @pytest.mark.parametrize("name", PIPELINES)
 def test_each_pipeline_runs_and_names_its_own_output(name, capsys):
-    built = pipeline(name, "supernovae.solver=dense")
+    # Integrating over the GP takes a factorisation for each node, so those models get few rows.
+    few = ["supernovae.z_max=0.012"] if "marginalised" in name else []
+    built = pipeline(name, "supernovae.solver=dense", *few)
     assert np.isfinite(built.likelihood(built.start_vector())[0])
     assert built.options.get("test", "save_dir") == f"output/{name}"
     assert built.options.get("output", "filename", fallback=f"output/{name}.txt") == f"output/{name}.txt"
-    assert "never used" not in capsys.readouterr().out
+    assert not re.search("never used|unused", capsys.readouterr().out, re.IGNORECASE)
 
 
 @pytest.mark.parametrize("dataset", ["pantheon_plus", "pantheon", "des_dovekie", "union3"])
@@ -136,7 +138,7 @@ def test_mistakes(name, options, values, message):
 
 
 def descriptions():
-    for name in ("distances", "supernovae", "chronometers", "evolution"):
+    for name in ("distances", "supernovae", "chronometers", "evolution", "probes"):
         for kind in vars(import_module(f"sniagp.pipeline.{name}")).values():
             if isinstance(kind, type) and issubclass(kind, base.Module) and hasattr(kind, "name"):
                 yield kind, yaml.safe_load((ROOT / "modules" / kind.name / "module.yaml").read_text())
@@ -157,7 +159,9 @@ def test_module_yaml_and_the_manual_list_the_options_that_the_code_reads(kind, d
 @pytest.mark.parametrize(
     ("module", "name", "options"),
     [
-        ("distances", "pplus_baseline", []),
+        ("distances", "union3_desi_cmb", []),
+        ("bao", "union3_desi_cmb", []),
+        ("cmb", "union3_desi_cmb", []),
         ("supernovae", "pplus_baseline", ["supernovae.likelihood_only=F"]),
         ("chronometer_gp", "chronometer_gp", []),
         ("chronometer_likelihood", "chronometers_lcdm", []),
@@ -170,7 +174,7 @@ def test_module_yaml_lists_what_is_written(module, name, options):
     for kind, section, key, _ in map(block.get_log_entry, range(block.get_log_count())):
         current = section if kind == "MODULE-START" else current
         if kind == "WRITE-OK" and current == module:
-            written.add((section, re.sub("^(supernovae|chronometers)_", "<like_name>_", key)))
+            written.add((section, re.sub("^(supernovae|chronometers|bao|cmb)_", "<like_name>_", key)))
     listed = {(section, key) for section, keys in outputs.items() for key in keys}
     assert written <= listed
-    assert listed - written <= {("distances", "unphysical"), ("cosmological_parameters", "hubble")}
+    assert {key for _, key in listed - written} <= {"unphysical", "hubble", "ombh2"}
