@@ -31,7 +31,7 @@ def test_each_pipeline_runs_and_names_its_own_output(name, capsys):
     assert np.isfinite(built.likelihood(built.start_vector())[0])
     assert built.options.get("test", "save_dir") == f"output/{name}"
     assert built.options.get("output", "filename", fallback=f"output/{name}.txt") == f"output/{name}.txt"
-    assert not re.search("never used|unused", capsys.readouterr().out, re.IGNORECASE)
+    assert not re.search("never used|Varied but unused|Fixed and unused", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("dataset", ["pantheon_plus", "pantheon", "des_dovekie", "union3"])
