@@ -55,9 +55,11 @@ class Horizons:
         self.nodes = np.concatenate([1 / late - 1, [Z_PIVOT], 1 / early - 1])
         # From 1 / H at the early nodes to the series of its integral over da / a^2, from a = 0.
         series = np.linalg.inv(chebyshev.chebvander(x, _EARLY_NODES - 1)) / early**2
-        self._integral = chebyshev.chebint(series, lbnd=-1, scl=_A_SPLIT / 2)
-        self._orders = np.arange(_EARLY_NODES + 1.0)
-        self._age = np.concatenate([half * weights / late, [0], self._integral.sum(axis=0)])
+        integral = chebyshev.chebint(series, lbnd=-1, scl=_A_SPLIT / 2)
+        self._orders, self._sound = np.arange(_EARLY_NODES + 1.0), integral / math.sqrt(3)
+        # The series of the distance: the whole integral, which is its constant term, less that part.
+        self._light = np.pad(-integral, [(0, 0), (_LATE_NODES + 1, 0)])
+        self._light[0] += np.concatenate([half * weights / late, [0], integral.sum(axis=0)])
         self._loading = 0.75 * early / OMGH2  # of the photons by the baryons, per unit of ombh2
 
     def __call__(self, h: Array, ombh2: float) -> tuple[float, float, float, float, float]:
@@ -67,16 +69,8 @@ class Horizons:
         """
         z_star, z_drag = redshifts(ombh2, h.item(_LATE_NODES))
         inverse = np.reciprocal(h)
-        early = inverse[-_EARLY_NODES:]
-        light = self._integral.dot(early)
-        sound = self._integral.dot(early / np.sqrt(1 + ombh2 * self._loading))
+        sound = self._sound.dot(inverse[-_EARLY_NODES:] / np.sqrt(1.0 + ombh2 * self._loading))
         star = np.cos(math.acos(2 / _A_SPLIT / (1 + z_star) - 1) * self._orders)
         drag = np.cos(math.acos(2 / _A_SPLIT / (1 + z_drag) - 1) * self._orders)
-        speed = 3**-0.5
-        return (
-            z_star,
-            z_drag,
-            speed * float(star.dot(sound)),
-            speed * float(drag.dot(sound)),
-            float(self._age.dot(inverse)) - float(star.dot(light)),
-        )
+        distance = float(star.dot(self._light.dot(inverse)))
+        return z_star, z_drag, float(star.dot(sound)), float(drag.dot(sound)), distance

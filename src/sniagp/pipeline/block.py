@@ -30,9 +30,10 @@ def has(block: DataBlock, section: str, name: str) -> bool:
     return bool(_has(c_void_p(block._ptr), section.encode(), name.encode()))
 
 
-def put(block: DataBlock, section: str, name: str, value: float) -> bool:
-    """Writes a number, unless the name is taken. Says whether it did."""
-    return not _put(c_void_p(block._ptr), section.encode(), name.encode(), c_double(value))
+def put(block: DataBlock, section: str, values: Mapping[bytes, float]) -> list[bytes]:
+    """Writes numbers. Returns the names that were taken, whose values stay as they were."""
+    pointer, in_section = c_void_p(block._ptr), section.encode()
+    return [name for name, value in values.items() if _put(pointer, in_section, name, c_double(value))]
 
 
 def number(block: DataBlock, section: str, name: str, default: float | None = None) -> float:

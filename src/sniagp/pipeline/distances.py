@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from cosmosis import DataBlock
 
-from sniagp.cosmology.distances import Distances, Grid, GridOptions, RadiationGrid
+from sniagp.cosmology.distances import Grid, GridOptions, RadiationGrid
 from sniagp.cosmology.radiation import MNU
 from sniagp.errors import InputError
 from sniagp.pipeline.block import COSMOLOGY, has, number, put
 from sniagp.pipeline.distance_section import SECTION, DistanceWriter
 from sniagp.pipeline.ignored import IgnoredParameters
 from sniagp.pipeline.module import Module
-
-_DERIVED = ("rs_zdrag", "zdrag", "zstar", "thetastar", "cmbshift")
-_DENSITIES = ("ombh2", "omch2", "ommh2")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +24,10 @@ def _hubble(block: DataBlock) -> float:
     """H0 in km/s/Mpc, from `hubble` or `h0`. Writes whichever is missing."""
     if not has(block, COSMOLOGY, "h0"):
         hubble = number(block, COSMOLOGY, "hubble")
-        put(block, COSMOLOGY, "h0", hubble / 100)
+        put(block, COSMOLOGY, {b"h0": hubble / 100})
     elif not has(block, COSMOLOGY, "hubble"):
         hubble = 100 * number(block, COSMOLOGY, "h0")
-        put(block, COSMOLOGY, "hubble", hubble)
+        put(block, COSMOLOGY, {b"hubble": hubble})
     else:
         hubble, h0 = number(block, COSMOLOGY, "hubble"), number(block, COSMOLOGY, "h0")
         if abs(hubble - 100 * h0) > 1e-6 * abs(hubble):
@@ -38,21 +36,26 @@ def _hubble(block: DataBlock) -> float:
 
 
 def _ombh2(block: DataBlock, hubble: float) -> float:
+    """From `ombh2` or `omega_b`. Writes the first if it is missing."""
     if not has(block, COSMOLOGY, "ombh2") and has(block, COSMOLOGY, "omega_b"):
-        return number(block, COSMOLOGY, "omega_b") * (hubble / 100) ** 2
+        put(block, COSMOLOGY, {b"ombh2": number(block, COSMOLOGY, "omega_b") * (hubble / 100) ** 2})
     return number(block, COSMOLOGY, "ombh2")
 
 
-def _write_early(block: DataBlock, distances: Distances) -> None:
-    for name in _DERIVED:
-        if not put(block, SECTION, name, getattr(distances, name)):
-            raise InputError(
-                f"radiation = T computes {name}, but [distances] {name} is already set. Remove it from the "
-                "values file, or set radiation = F to sample it."
-            )
-    for name in _DENSITIES:
-        if not has(block, COSMOLOGY, name):
-            put(block, COSMOLOGY, name, getattr(distances, name))
+def _write_early(block: DataBlock, model: Any) -> None:
+    derived = {
+        b"rs_zdrag": model.rs_zdrag,
+        b"zdrag": model.zdrag,
+        b"zstar": model.zstar,
+        b"thetastar": model.thetastar,
+        b"cmbshift": model.cmbshift,
+    }
+    for name in put(block, SECTION, derived):
+        raise InputError(
+            f"radiation = T computes {name.decode()}, but [distances] already has it. Remove it from the "
+            "values file, or set radiation = F to sample it."
+        )
+    put(block, COSMOLOGY, {b"omch2": model.omch2, b"ommh2": model.ommh2})  # any that is there was checked
 
 
 class DistancesModule(Module):
