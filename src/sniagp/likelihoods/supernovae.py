@@ -141,7 +141,7 @@ class SupernovaLikelihood:
             mixture = self.solver.mixture
         else:
             root, log_det = self.problem.plain["root"], self.problem.plain["log_det"]
-            mixture = Mixture.of((root.T @ root)[None], log_det[None])
+            mixture = Mixture((root.T @ root)[None], log_det[None])
         calibration = self.model.calibration
         return replace(mixture, log_dets=mixture.log_dets + calibration.log_det + calibration.chi2)
 

@@ -77,6 +77,8 @@ def _forest(scan: Scan) -> Figure:
         axes.annotate(text, (1.03, row), xycoords=axes.get_yaxis_transform(), va="center", fontsize=10)
     if column == "significance":
         _levels(axes, vertical=True)
+    if (lengths != values)[np.isfinite(values)].any():
+        axes.margins(x=0)
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set(xlabel=heading, ylim=(len(verdicts) - 0.4, -0.6))
     axes.set_yticks(range(len(verdicts)), [plain(verdict.variant) for verdict in verdicts])
@@ -179,7 +181,7 @@ def _widths(scan: Scan, trends: list[Trend]) -> Figure:
         axes.plot(trend.own, trend.significance(np.array([trend.own])), "o", color=_style(index)["color"])
     _levels(axes)
     axes.set(xlabel="Width of the Gaussian prior [mag]; dots mark the table's rows", ylabel=_SIGNIFICANCE)
-    axes.set(xlim=(0, None), ylim=(0, None), title=_title(scan))
+    axes.set(xlim=(0, None), ylim=(0, 1.08 * axes.get_ylim()[1]), title=_title(scan))
     figure.legend(loc="outside lower center", ncols=3, fontsize=9.5)
     return figure
 

@@ -47,8 +47,8 @@ def _numbers(scan: Scan) -> Iterator[tuple[str, list[str], list]]:
     keys = list(scan.setting.priors)
     rows = [
         [model, variant, *(point.get(key, scan.setting.null.get(key)) for key in keys)]
-        for model, fits in scan.best_fits.items()
-        for variant, point in fits.items()
+        for variant, fits in scan.best_fits.items()
+        for model, point in fits.items()
     ]
     yield "best_fits", ["model", "variant", *keys], rows
     rows = [

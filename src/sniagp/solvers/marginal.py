@@ -23,24 +23,29 @@ from sniagp.solvers.quadrature import Quadrature, first_axis
 # The promise: ln L is within 0.05, plus 2% of its drop from the best fit.
 _TOLERANCE, _TOLERANCE_SLOPE = 0.05, 0.02
 _SOLVER_SHARE = 0.3  # of that, for the error of each node's solve
-_QUADRATURE_SHARE = 0.25  # and for the root mean square, over the probes, of the sum's estimated error
-_PROBES, _SOLVER_PROBES = 128, 8
+_QUADRATURE_SHARE = 0.25  # for the root mean square, over the probes, of the sum's estimated error
+_MERGING_SHARE = 0.2  # and for merging like nodes, which makes a call quick
+_PROBES, _SOLVER_PROBES = 512, 8
 _WORST_MISFIT = 300.0  # of a probe, in units of the error on the sample's mean magnitude
 _BATCHES = (1, 128, 256, 512)  # nodes in each, by the number of free parameters
 _MOST_NODES = 16_384
-_NEGLIGIBLE = 1e-3  # share of the sum, at any probe, that all the nodes left out may hold
 _ROUGH_NODES, _ROUGH_BYTES = 16, 4e8  # that are factorised if the distances are not smooth
 
 
 def _probes(problem: Problem, good_fit: Array) -> Array:
-    """(k, few) vectors at which the integral is watched: the good fit, and poorer fits in any order."""
-    rng, misfits = np.random.default_rng(0), problem.misfits
-    sizes = np.linalg.norm(problem.design @ misfits / np.sqrt(problem.covariance.diagonal())[:, None], axis=0)
-    steps = rng.standard_normal((_PROBES, len(sizes))) * rng.random((_PROBES, len(sizes))) ** 2
-    steps /= np.linalg.norm(steps, axis=1, keepdims=True)
+    """(k, few) vectors at which the integral is watched: the good fit, and then poorer fits.
+
+    Most are off in the ways that a wrong cosmology is. The last quarter are off in any way at all.
+    """
+    rng, few = np.random.default_rng(0), len(good_fit)
+    steps = rng.standard_normal((_PROBES, few)) * rng.random((_PROBES, few)) ** 2
+    steps[: -_PROBES // 4] *= problem.misfits.any(axis=1)
+    steps[:, 0] = 0.0
     # The first few, at which the solver's error is watched too, span the whole range.
-    distances = np.append(np.linspace(0, 1, _SOLVER_PROBES), rng.random(_PROBES - _SOLVER_PROBES))
-    return np.asarray(good_fit + (_WORST_MISFIT**distances - 1)[:, None] * steps / (sizes + 1e-9) @ misfits.T)
+    spans = np.append(np.linspace(0, 1, _SOLVER_PROBES), rng.random(_PROBES - _SOLVER_PROBES))
+    steps *= ((_WORST_MISFIT**spans - 1) / np.linalg.norm(steps, axis=1))[:, None]
+    per_error = np.linalg.norm(problem.design / np.sqrt(problem.covariance.diagonal())[:, None], axis=0)
+    return np.asarray(good_fit + steps / np.where(per_error > 0, per_error, 1.0))
 
 
 def _tolerance(log_likes: Array) -> Array:
@@ -58,6 +63,16 @@ def _allowed(log_sums: Array, log_weight: float, totals: Array) -> Array:
     return np.minimum(usual * np.exp(np.minimum(below, 100) / 2), usual + below / 2)
 
 
+def _tables(nodes: Array, mixture: Mixture, merged: Mixture) -> Arrays:
+    return {
+        "matrices": merged.matrices,
+        "log_dets": merged.log_dets,
+        "nodes": nodes,
+        "node_matrices": mixture.matrices,
+        "node_log_dets": mixture.log_dets,
+    }
+
+
 def _integrate(problem: Problem, solver: Solver, priors: dict[str, Prior], good_fit: Array) -> Arrays:
     """Adds nodes until the integral has converged at the probes."""
     probes = _probes(problem, good_fit)
@@ -66,7 +81,8 @@ def _integrate(problem: Problem, solver: Solver, priors: dict[str, Prior], good_
     if not free:
         gp = {name: prior.a for name, prior in priors.items()}
         matrix, log_det = solver.form(gp, watched, partial(_allowed, np.full(len(watched), -np.inf), 0.0))
-        return vars(Mixture.of(matrix[None], np.array([log_det]))) | {"nodes": np.array([[*gp.values()]])}
+        single = Mixture(matrix[None], np.array([log_det]))
+        return _tables(np.array([[*gp.values()]]), single, single)
 
     axes = [first_axis(prior) for prior in priors.values() if prior.kind != "fixed"]
     quadrature = Quadrature(axes, _BATCHES[min(len(free), len(_BATCHES) - 1)])
@@ -101,11 +117,9 @@ def _integrate(problem: Problem, solver: Solver, priors: dict[str, Prior], good_
                 )
             quadrature.adapt(integrands, needs + 1e-12)
 
-    importance = softmax(log_terms, axis=0)
-    order = np.argsort(importance.max(axis=1))
-    keep = np.sort(order[np.cumsum(importance[order], axis=0).max(axis=1) > _NEGLIGIBLE])
-    mixture = Mixture.compressed(np.array(matrices)[keep], (log_dets - 2 * log_weights)[keep], good_fit)
-    return vars(mixture) | {"nodes": np.array(nodes)[keep]}
+    mixture = Mixture(np.array(matrices), log_dets - 2 * log_weights)
+    merged = mixture.merged(probes, _MERGING_SHARE * _tolerance(logsumexp(log_terms, axis=0)))
+    return _tables(np.array(nodes), mixture, merged)
 
 
 class MarginalSolver:
@@ -122,7 +136,8 @@ class MarginalSolver:
         priors = {parameter.name: parameter.prior for parameter in parameters if parameter.prior}
         key = digest([problem.process_key, method, repr(priors)])
         tables = cached("marginal", key, lambda: _integrate(problem, solver(), priors, good_fit))
-        self.mixture = Mixture(tables["basis"], tables["coefficients"], tables["log_dets"])
+        self.mixture = Mixture(tables["matrices"], tables["log_dets"])
+        self._unmerged = Mixture(tables["node_matrices"], tables["node_log_dets"])
         self.nodes: Arrays = dict(zip(priors, tables["nodes"].T))  # each parameter's value at each
 
     def node(self, index: int) -> Values:
@@ -130,7 +145,7 @@ class MarginalSolver:
 
     def weights(self, vs: Array) -> Array:
         """The (n, nodes) posterior of the nodes at each of the (n, few) vectors."""
-        return np.asarray(softmax(self.mixture.node_log_likes(vs), axis=1))
+        return np.asarray(softmax(self._unmerged.node_log_likes(vs), axis=1))
 
     @cached_property
     def _typical(self) -> tuple[Array, list[Noise]]:
@@ -146,5 +161,5 @@ class MarginalSolver:
         (chosen, noises), (chi2, log_det) = self._typical, self.mixture.solve(v)
         both = np.column_stack([self._problem.design @ v, residual])
         changes = np.array([np.diff(np.sum(noise.whiten(both) ** 2, axis=0))[0] for noise in noises])
-        here, there = self.mixture.node_log_likes(np.array([v, self._good_fit]))[:, chosen]
+        here, there = self._unmerged.node_log_likes(np.array([v, self._good_fit]))[:, chosen]
         return chi2 - 2 * float(logsumexp(here - there - changes / 2) - logsumexp(here - there)), log_det

@@ -69,7 +69,9 @@ def shares(likelihood: SupernovaLikelihood, null: Point, full: Point) -> list[Sh
     return found + _grouped("supernova", names, changes)
 
 
-def residuals(none: SupernovaLikelihood, rows: list[Row], simplest: Point, full: Point | None) -> Residuals:
+def residuals(
+    none: SupernovaLikelihood, rows: list[Row], simplest: Point, full: Point | None = None
+) -> Residuals:
     left = _residual(none, simplest)
     columns = {}
     for row in rows:

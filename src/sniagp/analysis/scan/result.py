@@ -47,7 +47,7 @@ class Scan:
     setting: Setting
     skipped: list[str]  # why each standard variant that is absent is so
     posteriors: dict[str, dict[str, Posterior]]  # by model (full, null) and variant
-    best_fits: dict[str, dict[str, dict[str, float]]]  # by model, variant and parameter; may be empty
+    best_fits: dict[str, dict[str, dict[str, float]]]  # by variant, model and parameter; may be empty
     trends: list[Trend]
     shares: list[Share]
     residuals: Residuals

@@ -16,7 +16,7 @@ from sniagp.errors import InputError
 SOUND = 1000  # effective samples
 _ROUNDS = 4  # of sampling, in one scan
 _ENOUGH_TO_AIM = 30  # effective samples, for an evidence that serves as a weight
-_EFFECTIVE_SAMPLES = (2500, 8000)  # asked of a chain that serves one row, and many
+_EFFECTIVE_SAMPLES = (2500, 6000)  # asked of a chain that serves one row, and many
 _ROUGH = 3e-4  # mag, root mean square: moves ln L by about 0.1 for a sample like Pantheon+
 
 
@@ -32,6 +32,10 @@ class Reweighted:
     @property
     def effective_samples(self) -> float:
         return 1 / float(self.weights @ self.weights)
+
+    @property
+    def sound(self) -> bool:
+        return self.effective_samples >= SOUND
 
     @property
     def posterior(self) -> Posterior:
@@ -124,7 +128,7 @@ def posteriors(space: SampledSpace, rows: list[Row]) -> dict[str, Reweighted]:
     log_likes = [_log_likes(rows, chain) for chain in chains]
     found = _reweight(chains, log_likes) if chains else {}
     for _ in range(_ROUNDS):
-        wanting = [row for row in rows if not found or found[row.name].effective_samples < SOUND]
+        wanting = [row for row in rows if not found or not found[row.name].sound]
         if not wanting:
             break
         wanting = [row for row in wanting if not set(row.members) & set(wanting)]

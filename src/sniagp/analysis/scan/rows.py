@@ -109,7 +109,7 @@ def with_automatic_rows(rows: list[Row], other_data: bool) -> list[Row]:
     members, none = tuple(row for row in rows if row.centred), rows[0]
     words = f"mean of the {len(members)} rows above, weighted by the data"
     average = Row(ANY, words, None, members, none.rows, none.calibrators, comparable=True)
-    nothing = Mixture.of(np.zeros((1, 1 + TERMS, 1 + TERMS)), np.zeros(1))
+    nothing = Mixture(np.zeros((1, 1 + TERMS, 1 + TERMS)), np.zeros(1))
     last = [Row(NO_SUPERNOVAE, "the other data alone", nothing, rows=0, calibrators=0)] if other_data else []
     return [*members, average, *(row for row in rows if not row.centred), *last]
 
@@ -124,12 +124,12 @@ def proposal(rows: list[Row], centres: Array, log_weights: Array) -> Mixture:
         for member in row.members or [row]:
             assert member.mixture
             terms = member.mixture.node_log_likes(x[None])[0]
-            stiffness = member.mixture.coefficients @ np.einsum("rii->r", member.mixture.basis[:, 1:, 1:])
+            stiffness = np.einsum("jii->j", member.mixture.matrices[:, 1:, 1:])
             count = min(len(terms), _PROPOSAL_NODES)
-            chosen = member.mixture.matrices(
+            chosen = member.mixture.matrices[
                 resample(np.exp(terms - terms.max()), count, np.argsort(stiffness))
-            )
+            ]
             share = logsumexp(terms) + log_weight - math.log(count * max(len(row.members), 1))
             matrices.append(chosen)
             log_dets.append(-2 * share - chosen @ x @ x)
-    return Mixture.of(np.concatenate(matrices), np.concatenate(log_dets))
+    return Mixture(np.concatenate(matrices), np.concatenate(log_dets))

@@ -38,7 +38,7 @@ class Space(Protocol):
 
 
 class SampledSpace(Space, Protocol):
-    title: str
+    identity: str  # a digest of all that determines `evaluate`
 
     def finished(self) -> list[Draws]:
         """The chains that earlier scans left."""

@@ -17,10 +17,10 @@ from sniagp.likelihoods.supernovae import SupernovaLikelihood
 from sniagp.solvers.mixture import Mixture
 
 LEVELS = (2, 3)  # sigma
-_AMPLITUDES = np.linspace(-3, 3, 13)  # in units of the row's own width, and so are the next
+_AMPLITUDES = np.linspace(-4, 4, 13)  # in units of the row's own width, and so are the next
 _WIDTHS = np.array([0, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 3])
 _SIGMAS = np.array([0, 0.1, 0.2, 0.35, 0.6, 1, 1.5])  # of the largest that its prior allows
-DeltaChi2 = Callable[[Row, list[Mixture]], list[float]]  # refits both models, starting from the row's fits
+DeltaChi2 = Callable[[Row, list[Mixture]], Array]  # refits both models, starting from the row's fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ def _linear(variant: Variant, curve: Curve) -> Callable[[float, float], Mixture]
         "template_means": None,
     }
     likelihood = SupernovaLikelihood(variant.model.sample, **variant.keywords | sampled)
-    (form,), few = mixture_of(likelihood, curve).basis, 1 + TERMS
+    (form,), few = mixture_of(likelihood, curve).matrices, 1 + TERMS
 
     def integrated(mean: float, width: float) -> Mixture:
         shift = np.eye(len(form))
@@ -59,7 +59,7 @@ def _linear(variant: Variant, curve: Curve) -> Callable[[float, float], Mixture]
         moved = shift.T @ form @ shift
         cross, inner = width * moved[few:, :few], width**2 * moved[few:, few:]
         explained = cross.T @ np.linalg.solve(inner + np.eye(len(inner)), cross)
-        return Mixture.of((moved[:few, :few] - explained)[None], np.zeros(1))
+        return Mixture((moved[:few, :few] - explained)[None], np.zeros(1))
 
     return integrated
 
@@ -84,6 +84,6 @@ def trends(row: Row, curve: Curve, delta_chi2: DeltaChi2, degrees: int) -> list[
     if row.variant is None or not row.centred:
         return []
     return [
-        Trend(row.name, kind, sizes, np.array(delta_chi2(row, mixtures)), degrees, own)
+        Trend(row.name, kind, sizes, delta_chi2(row, mixtures), degrees, own)
         for kind, own, sizes, mixtures in _families(row.variant, curve)
     ]

@@ -20,12 +20,12 @@ from sniagp.pipeline.scan.stand_in import KEPT, KEPT_LENGTH, SECTION
 from sniagp.solvers.mixture import Mixture
 
 SAMPLERS = ("nautilus", "polychord", "multinest", "dynesty")  # those that give an evidence
-QUICK = 0.003  # seconds a call. Below it, best fits cost less than a chain does, and MPI's messages more.
-_LIVE_POINTS = (400, 60)  # nautilus's: at least, and for each parameter
+QUICK = 0.005  # seconds a call. Below it, best fits cost less than a chain does, and MPI's messages more.
+_LIVE_POINTS = 40  # nautilus's, for each parameter
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
 
 
 def _read(path: Path, names: list[str]) -> Draws:
@@ -59,7 +59,7 @@ class PipelineSpace:
         say: Callable[[str], None],
     ) -> None:
         """`overrides` are the user's, which may choose the sampler and its settings."""
-        self._host, self.title, self._fixed, self._curve, self._say = host, model, fixed, curve, say
+        self._host, self._title, self._fixed, self._curve, self._say = host, model, fixed, curve, say
         free = [parameter for parameter in host.free if key(parameter) not in fixed]
         self.names = [key(parameter) for parameter in free]
         # A priors file may narrow a range.
@@ -70,18 +70,18 @@ class PipelineSpace:
         self.start = np.clip([parameter.start for parameter in free], self.low, self.high)
         self._sampler = overrides.get(("runtime", "sampler"), SAMPLERS[0])
         self._chosen = {place: text for place, text in overrides.items() if place[0] == self._sampler}
-        self._stem = folder / f"{model}_{self._identity()}"
+        self.identity = self._identity()
+        self._stem = folder / f"{model}_{_digest(self.identity, self._sampler, sorted(self._chosen.items()))}"
 
     def _identity(self) -> str:
-        """Of all that a chain depends on but its proposal, and so not of the supernovae."""
+        """Of the pipeline and its priors. The supernovae are no part of it, since chains are reweighted."""
         model = record.settings(self._host.pipeline.options).model
         own = (f"{self._host.section}.", f"[{self._host.section}]", "supernova_")
         settings = sorted((name, x) for name, x in model.items() if not any(word in name for word in own))
         # The value at one point shows a change in a file that no option names.
         curves, others = self.evaluate(((self.low + self.high) / 2 * 1e-3 + self.start * 0.999)[None])
         check = f"{others[0]:.6g} {curves[0, 1:4].round(6).tolist()}"
-        sampler = self._sampler, sorted(self._chosen.items())
-        return _digest(settings, check, sorted(self._fixed.items()), self._curve.z_max, sampler)
+        return _digest(settings, check, sorted(self._fixed.items()), self._curve.z_max)
 
     def evaluate(self, points: Array) -> Evaluation:
         if self._host.pool and self._host.seconds > QUICK and len(points) > 1:
@@ -101,7 +101,7 @@ class PipelineSpace:
         sections: dict[str, dict[str, object]] = {
             "runtime": {
                 "sampler": self._sampler,
-                "verbosity": "quiet",
+                "verbosity": "muted",
                 "resume": False,
                 "pre_script": "",
                 "post_script": "",
@@ -109,9 +109,10 @@ class PipelineSpace:
             "output": {"filename": path, "format": "text"},
             # The name of the file stands for the likelihood, so a killed chain may safely go on.
             "nautilus": {
-                "n_live": max(_LIVE_POINTS[0], _LIVE_POINTS[1] * len(self.names)),
-                "n_networks": 4 if slow else 1,
-                "n_batch": 100 if slow else 400,
+                "n_live": _LIVE_POINTS * max(len(self.names), 5),
+                "n_networks": 4 if slow else 1,  # more networks save calls, and take longer to train
+                "n_batch": 200,
+                "f_live": 0.05,
                 "n_shell": 1,
                 "n_eff": effective_samples,
                 "discard_exploration": True,
@@ -134,10 +135,10 @@ class PipelineSpace:
         return own | self._chosen
 
     def sample(self, proposal: Mixture, effective_samples: int, index: int) -> Draws:
-        mark = _digest(proposal.basis.tobytes(), proposal.log_dets.tobytes(), effective_samples)
+        mark = _digest(proposal.matrices.tobytes(), proposal.log_dets.tobytes(), effective_samples)
         path = self._stem.with_name(f"{self._stem.name}_{index + 1}_{mark}.txt")
         path.parent.mkdir(parents=True, exist_ok=True)
-        task = f"Sampling the {self.title} model" + (f", chain {index + 1}" if index else "")
+        task = f"Sampling the {self._title} model" + (f", chain {index + 1}" if index else "")
         self._say(f"{task}, into {path}")
         settings = self._settings(path, effective_samples, index)
         ranks.on_every_rank(self._host, "sample", self._fixed, self._curve, proposal, settings, task)

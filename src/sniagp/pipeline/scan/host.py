@@ -30,6 +30,7 @@ from sniagp.solvers.mixture import Mixture
 Overrides = Mapping[tuple[str, str], str]
 GAUSSIANS = (GaussianPrior, TruncatedGaussianPrior)
 _OURS = (SIGMA.section, "supernova_templates")  # sections of the values file that each variant replaces
+_TIMED_CALLS = 5
 _FEWEST_PARAMETERS = 2  # that nautilus accepts
 
 
@@ -72,12 +73,12 @@ class Host:
 
     def _try_start(self) -> tuple[DataBlock, float]:
         """The block at the starting point, and the least time that a call takes."""
-        seconds = []
-        for _ in range(2):
-            began = time.process_time()
+        seconds: list[float] = []
+        while len(seconds) < _TIMED_CALLS and sum(seconds) < 1:
+            began = time.perf_counter()
             if (block := self.pipeline.run_parameters(self.pipeline.start_vector())) is None:
                 raise InputError("The pipeline fails at its starting point. Change that in the values file.")
-            seconds.append(time.process_time() - began)
+            seconds.append(time.perf_counter() - began)
         if self.like_name not in map(str.lower, self.pipeline.likelihood_names):
             raise InputError(
                 f"[pipeline] likelihoods leaves out {self.like_name}, so no variant would count."

@@ -110,12 +110,11 @@ class PipelineModels:
         return data, caveats
 
     def spaces(self, curve: Curve) -> dict[str, SampledSpace]:
-        self._curve = curve
         fixed = {"null": self.setting.null, "full": {}} if self.setting.null else {"full": {}}
         return {
             model: PipelineSpace(self._host, model, own, curve, self._overrides, self._folder, self._say)
             for model, own in fixed.items()
         }
 
-    def other_likelihoods(self, model: str, point: Array) -> Mapping[str, float]:
-        return self._host.parts(self.setting.null if model == "null" else {}, self._curve, point)
+    def other_likelihoods(self, model: str, curve: Curve, point: Array) -> Mapping[str, float]:
+        return self._host.parts(self.setting.null if model == "null" else {}, curve, point)

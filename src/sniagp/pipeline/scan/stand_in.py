@@ -8,6 +8,7 @@ from cosmosis import DataBlock
 from sniagp.analysis.scan.curve import TERMS, Curve
 from sniagp.cosmology.distances import unphysical_chi2
 from sniagp.pipeline.base import Module
+from sniagp.pipeline.block import put
 from sniagp.pipeline.distance_section import read_distances
 from sniagp.solvers.mixture import Mixture
 
@@ -37,6 +38,6 @@ class StandIn(Module):
             kept[:-1] = x = curve.vector(coefficients)
             log_like = kept[0] = -0.5 * sum(self._proposal.solve(x)) if self._proposal else 0.0
         self.kept = kept
-        block.put_double("likelihoods", self._like, log_like)
+        put(block, "likelihoods", self._like, log_like)
         block.put_double_array_1d(SECTION, KEPT, kept)
         self._tick()
