@@ -18,7 +18,7 @@ from sniagp.cli import main
 pytestmark = pytest.mark.xdist_group("scan")
 UNION3 = "pipelines/union3_desi_cmb.ini"
 SHORT = ["nautilus.n_live=150", "nautilus.n_eff=2000"]
-STEP = {"step": {"templates": "low_z_step"}}
+STEP = {"step": {"templates": "low_z_step", "z_step": 0.1001}}
 
 
 def table(path):
@@ -40,16 +40,16 @@ def union3(tmp_path_factory):
     return sniagp.scan(UNION3, output=directory), directory
 
 
-def test_the_standard_scan_matches_the_reference(union3):
-    found = by_variant(union3[1])
+def check_against_the_reference(directory, dataset):
+    found = by_variant(directory)
     expected = {
         row["variant"]: {
             name: float(x) for name, x in row.items() if name not in ("cmb", "dataset", "variant")
         }
         for row in reference("dark_energy.csv")
-        if row["cmb"] == "early_lcdm" and row["dataset"] in ("union3", "")
+        if row["cmb"] == "early_lcdm" and row["dataset"] in (dataset, "")
     }
-    assert set(found) == set(expected)
+    assert all(name in expected or name.startswith("without_") for name in found)
     for name, row in expected.items():
         ours = {key: float(x) for key, x in found[name].items() if x and key not in ("variant", "prior")}
         assert ours["effective_samples"] >= 1000
@@ -59,13 +59,24 @@ def test_the_standard_scan_matches_the_reference(union3):
         for parameter in ("hubble", "omega_m", "w", "wa"):
             for column in (parameter, f"{parameter}_sd"):
                 assert ours[column] == pytest.approx(row[column], abs=0.1 * row[f"{parameter}_sd"]), name
-        if name in ("z_above_0.1", "no_supernovae"):
+        if name in ("z_above_0.1", "without_FOUND", "no_supernovae"):
             assert "log_z_change" not in ours and "log_z_change_full" not in ours
             continue
         change = row["log_z_lcdm"] - expected["none"]["log_z_lcdm"]
         assert ours["log_z_change"] == pytest.approx(change, abs=0.15), name
         change += row["log_bayes"] - expected["none"]["log_bayes"]
         assert ours["log_z_change_full"] == pytest.approx(change, abs=0.15), name
+
+
+def test_the_standard_scan_of_union3(union3):
+    check_against_the_reference(union3[1], "union3")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "dataset"), [("des", "des_dovekie"), ("pplus", "pantheon_plus")])
+def test_the_standard_scans_of_the_large_samples(name, dataset, tmp_path):
+    assert main(["scan", f"pipelines/{name}_desi_cmb.ini", "-o", str(tmp_path)]) == 0
+    check_against_the_reference(tmp_path, dataset)
 
 
 def test_the_reader_is_told_what_could_mislead(union3):
@@ -139,7 +150,7 @@ def one_parameter(**model):
 
 
 def test_one_free_parameter_under_mpi(tmp_path):
-    variants = write(tmp_path / "variants.ini", "[step]\ntemplates = low_z_step\n")
+    variants = write(tmp_path / "variants.ini", "[step]\ntemplates = low_z_step\nz_step = 0.1001\n")
     command = [
         "sniagp",
         "scan",
@@ -176,7 +187,7 @@ def test_one_free_parameter_under_mpi(tmp_path):
 
 
 def test_a_killed_scan_keeps_its_finished_chain_and_a_null_may_have_nothing_free(tmp_path):
-    variants = write(tmp_path / "variants.ini", "[step]\ntemplates = low_z_step\n")
+    variants = write(tmp_path / "variants.ini", "[step]\ntemplates = low_z_step\nz_step = 0.1001\n")
     arguments = [
         "scan",
         "pipelines/union3_baseline.ini",

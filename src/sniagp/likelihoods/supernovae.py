@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from sniagp.arrays import Array
 from sniagp.cosmology.distances import Distances, unphysical_chi2
 from sniagp.data.sample import Sample
 from sniagp.errors import InputError
+from sniagp.likelihoods.result import Result
 from sniagp.model.design import Design
 from sniagp.model.envelopes import ENVELOPES
 from sniagp.model.kernels import KERNELS, LENGTH, SIGMA
@@ -27,15 +28,6 @@ from sniagp.solvers.problem import Problem, Solver
 
 _SMOOTH = 4e-6  # the chi-square that the polynomials may miss of distances that count as smooth
 _POOR_FIT = 0.005  # share of a poor fit's excess chi-square that rough distances may add to its error
-
-
-class Result(NamedTuple):
-    chi2: float  # with any calibration prior
-    log_det: float  # with the terms that marginalising adds
-
-    @property
-    def log_like(self) -> float:
-        return -0.5 * (self.chi2 + self.log_det)
 
 
 class SupernovaLikelihood:

@@ -30,6 +30,7 @@ _NO_LIKELIHOOD = ("distances", "chronometer_gp", "evolution")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Chain(Posterior):
+    constants: dict[str, float]  # the columns that never change
     ini: Inifile
     parameters: dict[str, Parameter]  # of the values file, fixed ones too
     adds_to_another: bool  # importance sampling added these likelihoods to those of a chain we cannot see
@@ -220,6 +221,7 @@ def read_chain(path: Path, burn: float = 0.3) -> Chain:
         priors={name: _range(p) for name, p in header.parameters.items() if name in varied},
         fixed={name: p.start for name, p in header.parameters.items() if name not in varied}
         | {name: float(first[name][0]) for name in varied if np.ptp(first[name]) == 0},
+        constants={name: float(x[0]) for name, x in values.items() if np.ptp(x) == 0},
         ini=header.ini,
         parameters=header.parameters,
         adds_to_another=adds,

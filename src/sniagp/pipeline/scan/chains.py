@@ -31,7 +31,7 @@ def _digest(*parts: object) -> str:
 def _read(path: Path, names: list[str]) -> Draws:
     chain = read_chain(path)
     assert chain.log_z and chain.log_like is not None
-    columns = {name: np.full(len(chain.weights), x) for name, x in chain.fixed.items()} | chain.columns
+    columns = {name: np.full(len(chain.weights), x) for name, x in chain.constants.items()} | chain.columns
     kept = np.column_stack([columns[f"{SECTION}--{KEPT}_{index}"] for index in range(KEPT_LENGTH)])
     proposal, curves = kept[:, 0].copy(), kept[:, :-1]
     curves[:, 0] = 1.0

@@ -25,7 +25,12 @@ class StandIn(Module):
     def __init__(
         self, like_name: str, curve: Curve, proposal: Mixture | None, tick: Callable[[], object]
     ) -> None:
-        self._like, self._curve, self._proposal, self._tick = f"{like_name}_like", curve, proposal, tick
+        self._like, self._curve, self._proposal, self._tick = (
+            f"{like_name}_like".encode(),
+            curve,
+            proposal,
+            tick,
+        )
         self.kept = np.zeros(KEPT_LENGTH)  # of the last point
 
     def execute(self, block: DataBlock) -> None:
@@ -38,6 +43,6 @@ class StandIn(Module):
             kept[:-1] = x = curve.vector(coefficients)
             log_like = kept[0] = -0.5 * sum(self._proposal.solve(x)) if self._proposal else 0.0
         self.kept = kept
-        put(block, "likelihoods", self._like, log_like)
+        put(block, "likelihoods", {self._like: log_like})
         block.put_double_array_1d(SECTION, KEPT, kept)
         self._tick()
