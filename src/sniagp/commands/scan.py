@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cosmosis import MPIPool
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from sniagp.analysis.scan.result import Scan
 from sniagp.analysis.scan.study import study
@@ -25,7 +26,7 @@ _SMALL = 4000  # rows, below which threads only slow the linear algebra
 
 
 def _say(text: str) -> None:
-    print(f"[scan] {text}", file=sys.stderr, flush=True)
+    tqdm.write(f"[scan] {text}", file=sys.stderr)  # above any progress bar
 
 
 def scan(
@@ -76,7 +77,8 @@ def scan(
 
     from sniagp.report.scan_files import write_scan  # the other ranks need no matplotlib
 
-    write_scan(result, directory, _say)
+    with redirect_stdout(sys.stderr):  # standard output is the tables alone
+        write_scan(result, directory, _say)
     return result
 
 

@@ -17,6 +17,7 @@ SOUND = 1000  # effective samples
 _ROUNDS = 4  # of sampling, in one scan
 _ENOUGH_TO_AIM = 30  # effective samples, for an evidence that serves as a weight
 _EFFECTIVE_SAMPLES = (2500, 6000)  # asked of a chain that serves one row, and many
+_FAR = 3.0  # standard deviations from the first row's fit, where its curvature no longer serves
 _ROUGH = 3e-4  # mag, root mean square: moves ln L by about 0.1 for a sample like Pantheon+
 
 
@@ -115,6 +116,9 @@ def _aim(space: SampledSpace, rows: list[Row], known: dict[str, Reweighted]) -> 
         first, scale = explore(space, rows[0].log_likes)
         own_scales = scales(space, [row.log_likes for row in rows], first.point, scale)
         fits = [maximise(space, row.log_likes, [first.point], x) for row, x in zip(rows, own_scales)]
+        for index, (row, fit) in enumerate(zip(rows, fits)):
+            if np.linalg.norm(np.linalg.solve(own_scales[index], fit.point - first.point)) > _FAR:
+                (own_scales[index],) = scales(space, [row.log_likes], fit.point, own_scales[index])
         centres = np.array([fit.curve for fit in fits])
         log_zs = np.array([fit.log_like + np.linalg.slogdet(x)[1] for fit, x in zip(fits, own_scales)])
     densities = np.array([row.log_likes(centres) for row in rows]) - log_zs[:, None]  # (row, centre)

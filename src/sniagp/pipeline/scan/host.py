@@ -56,7 +56,7 @@ class Host:
         self.like_name = OutputOptions(**OutputOptions.among(self.options)).like_name.lower()
         for name, text in {"kernel": "none", **dict.fromkeys(GP_PRIOR_OPTIONS, "")}.items():
             ini.set(self.section, name, text)  # or set-up would build tables that no variant uses
-        logs.set_verbosity("quiet")
+        logs.set_verbosity("muted")
         with reading(path):
             self.pipeline = LikelihoodPipeline(ini, override=dict(values))
         self.slot = next(module for module in self.pipeline.modules if module.name == self.section)
