@@ -1,36 +1,35 @@
 """The mean time of a whole pipeline call, against one bare dpotrf of the same covariance."""
 
 import numpy as np
-from timing import cholesky_seconds, header, load_pipeline, mean_seconds, ratio, row
+from timing import cholesky_seconds, header, load_pipeline, mean_seconds, ratio, row, supernovae
 
 import sniagp
 
 TEMPLATES = ("low_z_step", "linear_z", "log_z", "mass_step", "dipole_x", "dipole_y", "dipole_z")
 AMPLITUDES = [f"supernova_templates.{name}=-0.1 0.0 0.1" for name in TEMPLATES]
 LOG_D = "pipeline.priors=priors/log_uniform_d.ini"
-# Label: pipeline, overrides, and the target ratio over the prior.
+# Label: a pipeline, and its overrides.
 CASES = {
-    "Matern": ("pplus_matern", "", 160),
-    "RBF": ("pplus_rbf", "", 160),
-    "No GP": ("pplus_baseline", "", 200),
-    "Dovekie": ("des_matern", "", 160),
-    "z < 0.8": ("pplus_matern", "supernovae.z_max=0.8", 160),
-    "z > 0.023": ("pplus_matern", "supernovae.z_min=0.023", 160),
-    "z < 0.5": ("pplus_matern", "supernovae.z_max=0.5", 160),
-    "Gaussian envelope": ("pplus_gaussian_envelope", "", 40),
-    "Plateau envelope": ("pplus_plateau_envelope", "", 40),
-    "Published": ("pplus_matern_published", "", 30),
-    "Sky": ("pplus_sky", "", 10),
-    "Chronometer distances": ("pplus_chronometer", "", 70),
-    "Five templates": ("pplus_matern", "supernovae.templates=low_z_step,linear_z,log_z,mass_step,dipole", ""),
-    "Colour": ("pplus_matern", "supernovae.separation=c", ""),
-    "Log-uniform d": ("pplus_matern", LOG_D, ""),
-    "Log-uniform sigma and d": ("pplus_matern", "pipeline.priors=priors/log_uniform.ini", ""),
-    "Plateau, log-uniform d": ("pplus_plateau_envelope", LOG_D, ""),
-    "Plateau, published": ("pplus_plateau_envelope", "supernovae.separation=published", ""),
-    "Pantheon": ("pantheon_matern", "", ""),
-    "z < 0.15": ("pplus_matern", "supernovae.z_max=0.15", ""),
-    "Union3": ("des_matern", "supernovae.dataset=union3", ""),
+    "Matérn": ("pplus_matern", ""),
+    "RBF": ("pplus_rbf", ""),
+    "No GP": ("pplus_baseline", ""),
+    "Dovekie": ("des_matern", ""),
+    "Log redshift": ("pplus_matern", "supernovae.separation=log_redshift"),
+    "z < 0.5": ("pplus_matern", "supernovae.z_max=0.5"),
+    "Gaussian envelope": ("pplus_gaussian_envelope", ""),
+    "Plateau envelope": ("pplus_plateau_envelope", ""),
+    "Published": ("pplus_matern_published", ""),
+    "Sky": ("pplus_sky", ""),
+    "Chronometer distances": ("pplus_chronometer", ""),
+    "Five templates": ("pplus_matern", "supernovae.templates=low_z_step,linear_z,log_z,mass_step,dipole"),
+    "Colour": ("pplus_matern", "supernovae.separation=c"),
+    "Log-uniform d": ("pplus_matern", LOG_D),
+    "Log-uniform sigma and d": ("pplus_matern", "pipeline.priors=priors/log_uniform.ini"),
+    "Plateau, log-uniform d": ("pplus_plateau_envelope", LOG_D),
+    "Plateau, published": ("pplus_plateau_envelope", "supernovae.separation=published"),
+    "Pantheon": ("pantheon_matern", ""),
+    "z < 0.15": ("pplus_matern", "supernovae.z_max=0.15"),
+    "Union3": ("des_matern", "supernovae.dataset=union3"),
 }
 
 
@@ -46,17 +45,19 @@ def prior_draws(pipeline, count):
 
 
 def main(labels=(), count=5000):
-    header("Pipeline", "N", "dpotrf, ms", "Prior, µs", "Ratio", "Target", "Good fit, µs", "Ratio")
+    header("Pipeline", "N", "dpotrf, ms", "Prior, µs", "Ratio", "Good fit, µs", "Ratio")
     for label in labels or CASES:
-        name, overrides, target = CASES[label]
+        name, overrides = CASES[label]
         pipeline = load_pipeline(
             name, *overrides.split(), values=AMPLITUDES if "templates" in overrides else ()
         )
-        sample = pipeline.modules[-1].data.likelihood.sample
-        prior, good = prior_draws(pipeline, count if target else count // 5)
+        sample = supernovae(pipeline).sample
+        prior, good = prior_draws(
+            pipeline, count // 10 if LOG_D in overrides or "Plateau," in label else count
+        )
         yardstick = cholesky_seconds(sample.covariance)
         over_prior, near_fit = (ratio(mean_seconds(pipeline.likelihood, x), yardstick) for x in (prior, good))
-        row(label, len(sample), f"{1e3 * yardstick:.3g}", *over_prior, target and f"{target}x", *near_fit)
+        row(label, len(sample), f"{1e3 * yardstick:.3g}", *over_prior, *near_fit)
 
     sample = sniagp.load_sample(calibration="cepheids")
     likelihood, yardstick = sniagp.SupernovaLikelihood(sample), cholesky_seconds(sample.covariance)
@@ -66,4 +67,4 @@ def main(labels=(), count=5000):
 
     draws = prior_draws(load_pipeline("pplus_matern"), count)
     over_prior, near_fit = (ratio(mean_seconds(call, x.tolist()), yardstick) for x in draws)
-    row("Matern, from NumPy", len(sample), f"{1e3 * yardstick:.3g}", *over_prior, "", *near_fit)
+    row("Matérn, from NumPy", len(sample), f"{1e3 * yardstick:.3g}", *over_prior, "", *near_fit)

@@ -13,7 +13,9 @@ def main():
         out = Path(directory)
 
         def measure(label, *command, repeats=1):
-            results = [run(list(map(str, command)), SNIAGP_CACHE=directory) for _ in range(repeats)]
+            results = [
+                run(list(map(str, command)), quiet=True, SNIAGP_CACHE=directory) for _ in range(repeats)
+            ]
             row(label, *(f"{value:.2f}" for value in min(results)))
 
         def cosmosis(name, *options):
@@ -26,15 +28,28 @@ def main():
 
         first = ("runtime.sampler=test", "test.save_dir=")
         measure("`sniagp --help`", "sniagp", "--help", repeats=3)
-        measure("Import the NumPy likelihood", sys.executable, "-c", "import sniagp.supernovae", repeats=3)
+        measure(
+            "Import the NumPy likelihood",
+            sys.executable,
+            "-c",
+            "from sniagp import SupernovaLikelihood",
+            repeats=3,
+        )
         measure("CosmoSIS with no modules", *cosmosis("pplus_matern", *first, "pipeline.modules="), repeats=3)
-        for name in ("pplus_matern", "pplus_plateau_envelope", "pplus_sky", "des_matern", "union3_baseline"):
+        for name in ("pplus_matern", "pplus_marginalised", "union3_baseline"):
             measure(f"`{name}`, first likelihood, cold", *cosmosis(name, *first))
             measure(f"`{name}`, first likelihood, warm", *cosmosis(name, *first), repeats=3)
-        for name in ("pplus_baseline", "pplus_matern", "pplus_evolution"):
+        for name in (
+            "pplus_baseline",
+            "pplus_matern",
+            "pplus_marginalised",
+            "des_desi_cmb",
+            "pplus_evolution",
+        ):
             measure(f"`{name}`, whole run, warm", *cosmosis(name))
         chains = [out / f"{name}.txt" for name in ("pplus_baseline", "pplus_matern")]
         measure("`sniagp report`, Matérn chain", "sniagp", "report", chains[1])
+        measure("`sniagp report`, marginalised", "sniagp", "report", out / "pplus_marginalised.txt")
         measure("`sniagp report`, evolution", "sniagp", "report", out / "pplus_evolution")
         measure("`sniagp compare`, two chains", "sniagp", "compare", *chains)
         measure(

@@ -7,8 +7,10 @@ from threadpoolctl import threadpool_limits
 
 PARTS = {
     "calls": "whole pipeline calls against dpotrf; name cases to run only those",
+    "marginal": "the same with the GP marginalised, and its set-up; name cases to run only those",
+    "scans": "whole scans, cold and warm; name pipelines to run only those",
     "commands": "start-up, set-up, memory and the sniagp commands",
-    "scale": "mock surveys up to 16,570 supernovae, or of the sizes named (20 minutes, 10 GB)",
+    "scale": "mock surveys of 5000 and 16,570 supernovae, or of the sizes named (an hour, 12 GB)",
     "others": "the standard library and scikit-learn, side by side with ours (needs CSL_DIR)",
 }
 

@@ -24,6 +24,11 @@ def load_pipeline(name, *overrides, values=()):
         return LikelihoodPipeline(Inifile(f"pipelines/{name}.ini", override=options), override=values)
 
 
+def supernovae(pipeline):
+    """Its SupernovaLikelihood."""
+    return next(module.data.likelihood for module in pipeline.modules if module.name == "supernovae")
+
+
 def cholesky_seconds(covariance, repeats=7):
     """The best time of one bare dpotrf, with the copy made outside the clock."""
     best = np.inf
@@ -48,11 +53,15 @@ def ratio(seconds, yardstick):
     return f"{1e6 * seconds:.0f}", f"{yardstick / seconds:.{0 if yardstick > 10 * seconds else 2}f}x"
 
 
-def run(command, **environment):
+def run(command, quiet=False, **environment):
     """The wall time in seconds and the peak memory in GB of a command, on one core."""
     start = time.perf_counter()
     process = subprocess.Popen(
-        command, cwd=ROOT, env=os.environ | {"OMP_NUM_THREADS": "1"} | environment, stdout=subprocess.DEVNULL
+        command,
+        cwd=ROOT,
+        env=os.environ | {"OMP_NUM_THREADS": "1"} | environment,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL if quiet else None,
     )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
