@@ -9,7 +9,7 @@ from pathlib import Path
 from runs import Run, finish, sniagp
 
 from sniagp.pipeline.chains import read_chain
-from sniagp.report.summaries import hubble_tension
+from sniagp.pipeline.results import hubble_tension
 from sniagp.report.tables import measurement, render
 
 OUT = Path("output/papers")

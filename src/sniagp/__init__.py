@@ -19,6 +19,7 @@ _EXPORTS = {
     "Reconstruction": "cosmology.reconstruction",
     "SupernovaLikelihood": "likelihoods.supernovae",
     "Systematics": "analysis.conditioning",
+    "summarise": "pipeline.results",
     "scan": "commands.scan",
     "fit_evolution": "analysis.evolution",
     "simulate": "analysis.mocks",

@@ -86,7 +86,12 @@ def _parser() -> argparse.ArgumentParser:
     _add_scan(command("scan", "Does a pipeline's result survive supernova systematics? Tables and figures."))
 
     report = command("report", "Table and figures for a chain, or for an evolution or chronometer result.")
-    report.add_argument("path", type=Path, help="a chain, or the directory that the test sampler saved")
+    report.add_argument(
+        "path",
+        type=Path,
+        help="a chain of CosmoSIS's or Cobaya's, or the directory that the test sampler saved",
+    )
+    report.add_argument("--parameters", nargs="+", metavar="NAME", help="those of the triangle")
     report.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: PATH_report")
     report.add_argument("--burn", type=float, default=0.3, help=_BURN)
 
@@ -94,9 +99,19 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("chains", type=Path, nargs="+", metavar="CHAIN")
     compare.add_argument("--format", choices=("text", "markdown", "latex"), default="text")
     compare.add_argument("--labels", nargs="+", help="one for each chain (default: the files' names)")
+    compare.add_argument("--math", action="store_true", help="$...$ in labels and the caption is LaTeX")
     compare.add_argument(
-        "--parameters", nargs="+", metavar="NAME", help="default: all but the nuisance parameters"
+        "--parameters", nargs="+", metavar="NAME", help="default: all but the nuisances; two give one panel"
     )
+    compare.add_argument(
+        "--against",
+        nargs="+",
+        metavar="CHAIN",
+        help="the label, path or number of the chain that Bayes factors are against, or one for each chain",
+    )
+    compare.add_argument("--recover", action="store_true", help="also show what was marginalised")
+    compare.add_argument("--intervals", action="store_true", help="medians and 68%% intervals, not means")
+    compare.add_argument("--caption", default="", help="a title; with latex, makes the table a float")
     compare.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: beside the first chain")
     compare.add_argument("--burn", type=float, default=0.3, help=_BURN)
 

@@ -1,5 +1,6 @@
 """What the data say of the systematics, given points of a posterior: amplitudes, the GP, the residuals."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import dtrmv
-from scipy.special import logsumexp, ndtr
+from scipy.special import chdtrc, ndtr
 
 from sniagp.arrays import Array, Arrays, resample
 from sniagp.cosmology.distances import Distances
@@ -18,8 +19,8 @@ from sniagp.regression import binned, log_bins
 from sniagp.solvers.marginal import MarginalSolver
 from sniagp.solvers.noise import Noise
 
-_SOLVES = 32  # exact solves of a sample like Pantheon+. A larger one gets fewer, down to 4.
-_CURVE_POINTS = 300
+_SOLVES, _ROWS = 32, 1450  # exact solves of a sample of up to this size. A larger one gets fewer, down to 4.
+_CURVE_POINTS = 150
 
 
 class Point(NamedTuple):
@@ -64,12 +65,33 @@ class Bins(NamedTuple):
 
 
 def bin_by_redshift(likelihood: SupernovaLikelihood, columns: Array, count: int = 24) -> Bins:
-    """Fits (N, ...) magnitudes in bins even in ln z, with the release's covariance. Calibrators stay out."""
-    sample = likelihood.sample
+    """Fits (N, ...) magnitudes in bins even in ln z, with the release's covariance. Calibrators stay out.
+
+    The offset that all bins share, which m or H0 absorbs, is taken out of the values and of the errors.
+    """
+    sample, factor = likelihood.sample, likelihood.problem.noise.factor
     labels = np.full(len(sample), -1)  # the calibrators share one bin, which is fitted and then dropped
     labels[sample.flow] = log_bins(sample.z[sample.flow], count)
-    fitted = binned(likelihood.problem.noise.factor, sample.z, columns, labels)
-    return Bins(*(x[int(labels.min() < 0) :] for x in fitted))
+    z, values, errors = (x[int(labels.min() < 0) :] for x in binned(factor, sample.z, columns, labels))
+    _, offset, shared = (x[-1] for x in binned(factor, sample.z, columns, sample.flow))
+    return Bins(z, values - offset, np.sqrt(np.maximum(errors**2 - shared**2, 0.0)))
+
+
+class Goodness(NamedTuple):
+    chi2: float
+    dof: float
+    p_value: float
+
+
+class _Linear(NamedTuple):
+    """What follows from the exact covariance T at each GP draw."""
+
+    weights: Array  # (draws, points): the joint posterior
+    means: Array  # (draws, k, points): of the marginalised amplitudes
+    covariances: Array  # (draws, k, k)
+    weighted: Array  # (draws, N, span): T^-1 applied to the residuals' span
+    centres: Array  # (draws, span): the mean of the residuals' coordinates, given the draw
+    spreads: Array  # (draws, span, span): their covariance
 
 
 def _couple(log_likes: Array) -> Array:
@@ -77,10 +99,12 @@ def _couple(log_likes: Array) -> Array:
 
     It is the (draws, points) likelihood times a factor for each row and column: Sinkhorn's iteration.
     """
+    log_likes = log_likes - log_likes.max(axis=0)
+    weights = np.exp(log_likes - log_likes.max(axis=1, keepdims=True))  # every row and column holds a 1
     for _ in range(100):
-        log_likes = log_likes - logsumexp(log_likes, axis=0)
-        log_likes = log_likes - logsumexp(log_likes, axis=1, keepdims=True)
-    return np.asarray(np.exp(log_likes) / len(log_likes))
+        weights /= weights.sum(axis=0)
+        weights /= weights.sum(axis=1, keepdims=True)
+    return np.asarray(weights / len(weights))
 
 
 class Systematics:
@@ -96,7 +120,7 @@ class Systematics:
         solves: int = _SOLVES,
     ) -> None:
         self.likelihood, self.points = likelihood, [self._point(point) for point in points]
-        self._solves = int(np.clip(solves * (2000 / len(likelihood.sample)) ** 3, min(solves, 4), solves))
+        self._solves = int(np.clip(solves * (_ROWS / len(likelihood.sample)) ** 3, min(solves, 4), solves))
         if not self.points:
             raise InputError("Give at least one point of the posterior.")
         for point in self.points:
@@ -108,6 +132,7 @@ class Systematics:
         mixing = np.random.default_rng(0).standard_normal((len(self.points), len(likelihood.good_fit) + 16))
         self._span = np.linalg.qr(residuals @ mixing)[0]
         self._coordinates = self._span.T @ residuals
+        self._solved: list[tuple[Array, ...]] = []
 
     @staticmethod
     def _point(point: Point | Distances | tuple[Distances, Values]) -> Point:
@@ -135,20 +160,25 @@ class Systematics:
         return [self.points[i].values for i in resample(np.ones(len(order)), self._solves, order)]
 
     def _noises(self) -> Iterator[Noise]:
-        return map(self.likelihood.noise, self.gp_draws or [{}])
-
-    def _log_likes(self, noise: Noise) -> Array:
-        return -0.5 * np.sum((noise.whiten(self._span) @ self._coordinates) ** 2, axis=0)
+        """The covariance at each GP draw. Each is too large to keep, so the first pass leaves its gist."""
+        for index, gp in enumerate(self.gp_draws or [{}]):
+            noise = self.likelihood.noise(gp)
+            if index == len(self._solved):
+                self._solved.append((*noise.amplitudes(self._span), noise.solve(self._span)))
+            yield noise
 
     @cached_property
-    def _linear(self) -> tuple[Array, Array, Array, Array]:
-        """Over GP draws: the joint weights with the points, the amplitudes' means (draws, k, points) and
-        covariances, and T^-1 applied to the residuals' span.
-        """
-        parts = [(self._log_likes(x), *x.amplitudes(self._span), x.solve(self._span)) for x in self._noises()]
-        log_likes, means, covariances, weighted = map(np.array, zip(*parts))
+    def _linear(self) -> _Linear:
+        if len(self._solved) < max(len(self.gp_draws), 1):
+            deque(self._noises(), maxlen=0)
+        means, covariances, weighted = map(np.array, zip(*self._solved))
         prior_means = np.array([term.mean for term in self.likelihood.integrated])
-        return _couple(log_likes), prior_means[:, None] + means @ self._coordinates, covariances, weighted
+        x, forms = self._coordinates, self._span.T @ weighted
+        weights = _couple(np.array([-0.5 * np.sum(x * (form @ x), axis=0) for form in forms]))
+        given = weights / weights.sum(axis=1, keepdims=True)
+        centres = given @ x.T
+        spreads = np.array([(w * (x - c[:, None])) @ (x - c[:, None]).T for w, c in zip(given, centres)])
+        return _Linear(weights, prior_means[:, None] + means @ x, covariances, weighted, centres, spreads)
 
     @cached_property
     def parameters(self) -> dict[str, Estimate]:
@@ -158,7 +188,7 @@ class Systematics:
             weights = self._node_weights.mean(axis=0)
             found = {name: Estimate(x, 0 * x, weights) for name, x in solver.nodes.items()}
         for index, term in enumerate(self.likelihood.integrated):
-            weights, means, covariances, _ = self._linear
+            weights, means, covariances, *_ = self._linear
             widths = np.repeat(np.sqrt(covariances[:, index, index]), len(self.points))
             found[term.parameter.name] = Estimate(means[:, index].ravel(), widths, weights.ravel())
         return {parameter.name: found[parameter.name] for parameter in self.likelihood.marginalised}
@@ -166,18 +196,21 @@ class Systematics:
     def draws(self, each: int = 1, seed: int = 0) -> Arrays:
         """(points, each) random values of every marginalised parameter, given that point, for contours.
 
-        The GP's parameters and the amplitudes are drawn apart, so their mutual correlation is not kept.
+        The GP's parameters and the amplitudes are drawn apart, and then paired in order of sigma.
         """
         rng, found = np.random.default_rng(seed), {}
 
         def choose(weights: Array) -> Array:
-            return np.array([rng.choice(len(row), each, p=row / row.sum()) for row in weights])
+            """Increasing indices into each row, one from each of `each` equal shares of its weight."""
+            shares = (np.arange(each) + rng.random((len(weights), each))) / each
+            return np.array([np.searchsorted(c, u * c[-1]) for c, u in zip(weights.cumsum(axis=1), shares)])
 
         if isinstance(solver := self.likelihood.solver, MarginalSolver):
-            chosen = choose(self._node_weights)
+            order = np.argsort(solver.nodes["sigma"])
+            chosen = order[choose(self._node_weights[:, order])]
             found = {name: x[chosen] for name, x in solver.nodes.items()}
         if terms := self.likelihood.integrated:
-            weights, means, covariances, _ = self._linear
+            weights, means, covariances, *_ = self._linear
             chosen = choose(weights.T)
             variances, axes = np.linalg.eigh(covariances)
             roots = axes * np.sqrt(np.maximum(variances, 0))[:, None]
@@ -189,10 +222,41 @@ class Systematics:
     @cached_property
     def unexplained(self) -> Array:
         """The (N,) residuals that are left once the GP and the marginalised terms take their mean share."""
-        weights, _, _, weighted = self._linear
+        linear = self._linear
         return self.likelihood.sample.covariance @ np.einsum(
-            "jnk,kj->n", weighted, self._coordinates @ weights.T
+            "jnk,jk->n", linear.weighted, linear.centres / len(linear.centres)
         )
+
+    @cached_property
+    def goodness(self) -> Goodness:
+        """Chi-square of the posterior's mean residuals, under the covariance T of the likelihood.
+
+        Each flat marginalised term costs a degree of freedom. The sampled parameters cost what they add to
+        the mean chi-square: 1 each if these data alone set them. Both are averaged over the GP's parameters.
+        """
+        linear = self._linear
+        forms = self._span.T @ linear.weighted
+        chi2 = float(np.einsum("ja,jab,jb", linear.centres, forms, linear.centres)) / len(forms)
+        fitted = np.sum(forms * linear.spreads) / len(forms) + np.isinf(self.likelihood.problem.widths).sum()
+        dof = float(len(self.likelihood.sample) - fitted)
+        return Goodness(chi2, dof, float(chdtrc(dof, chi2)))
+
+    def binned_residuals(self) -> tuple[Bins, Array]:
+        """Each point's magnitudes less its distance moduli, in bins: (bins, points) values in mag.
+
+        Then the (bins,) share of their mean that the templates and the GP account for.
+        """
+        model, span = self.likelihood.model, self._span
+        # The likelihood's residuals lack the templates, sampled or at their priors' means.
+        shapes = [term.shape for term in model.templates]
+        sizes = np.zeros((len(shapes), len(self.points)))
+        for row, term in zip(sizes, model.templates):
+            row[:] = term.mean if term.marginalised else [p.values[term.parameter.name] for p in self.points]
+        z, values, errors = bin_by_redshift(
+            self.likelihood, np.column_stack([self.unexplained, span, *shapes])
+        )
+        residuals = values[:, 1:] @ np.vstack([self._coordinates, sizes])
+        return Bins(z, residuals, errors), residuals.mean(axis=1) - values[:, 0]
 
     def missing_function(self, at: Array | None = None) -> tuple[Array, Estimate]:
         """The GP, in mag and positive for fainter, less its mean over the sample, which m absorbs.
@@ -215,20 +279,19 @@ class Systematics:
         averaging = likelihood.problem.noise.factor.solve(process.affected) * process.affected
         averaging /= averaging.sum()
 
-        log_likes, curves, variances = [], [], []
-        for gp, noise in zip(self.gp_draws, self._noises()):
+        responses, variances = [], []
+        for index, (gp, noise) in enumerate(zip(self.gp_draws, self._noises())):
             deviation = process.deviation(gp, at) if separation.of_redshift else gp["sigma"]
             cross = process.fast_correlation(gp)(s) * process.amplitudes(gp)[:, None] * deviation
             lower = noise.factor.lower  # of C + K, which gives K times a vector without making K again
             with_mean = (
                 dtrmv(lower, dtrmv(lower, averaging, lower=1, trans=1), lower=1) - covariance @ averaging
             )
-            whitened = noise.whiten(cross - with_mean[:, None])
             prior = deviation**2 - 2 * averaging @ cross + averaging @ with_mean
-            log_likes.append(self._log_likes(noise))
-            curves.append(whitened.T @ noise.whiten(self._span) @ self._coordinates)
-            variances.append(np.maximum(prior - np.sum(whitened**2, axis=0), 0.0))
-        weights = _couple(np.array(log_likes))[:, None] * len(curves)
-        means = np.sum(weights * curves, axis=2)
-        spread = np.sum(weights * (curves - means[..., None]) ** 2, axis=2)
+            cross -= with_mean[:, None]
+            responses.append(cross.T @ self._solved[index][-1])
+            variances.append(np.maximum(prior - np.sum(noise.whiten(cross) ** 2, axis=0), 0.0))
+        linear, response = self._linear, np.array(responses)
+        means = np.einsum("jak,jk->ja", response, linear.centres)
+        spread = np.sum(response @ linear.spreads * response, axis=2)
         return at, Estimate(means, np.sqrt(variances + spread), np.full(len(means), 1 / len(means)))

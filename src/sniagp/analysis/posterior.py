@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sniagp.arrays import Array, Arrays
+from sniagp.analysis.names import Name, usual_name
+from sniagp.arrays import Array, Arrays, resample
 from sniagp.errors import InputError
+from sniagp.model.kernels import SIGMA
 
 OUTER = 0.05  # the share of a prior, at each end, that counts as its edge
 _AT_EDGE = 0.0075  # a posterior presses on the prior if this much of it lies in an edge
@@ -38,6 +40,15 @@ class Posterior:
     fixed: Mapping[str, float] = field(default_factory=dict)
     unused: tuple[str, ...] = ()  # columns that the likelihood does not depend on
     notes: tuple[str, ...] = ()
+    names: Mapping[str, Name] = field(default_factory=dict)  # where the model or the file has its own
+
+    @property
+    def shown(self) -> list[str]:
+        """The columns, less the parameters that the likelihood ignores."""
+        return [key for key in self.columns if key not in self.unused]
+
+    def name(self, key: str) -> Name:
+        return self.names.get(key) or usual_name(key)
 
     @property
     def effective_samples(self) -> float:
@@ -64,10 +75,15 @@ class Posterior:
         below, above = (float(self.weights[outer].sum()) for outer in (values < low, values > high))
         return below > _AT_EDGE, above > _AT_EDGE
 
+    def set_by_prior(self, name: str) -> bool:
+        """Whether a wider prior would change the summary. Zero is sigma's natural end under a flat prior."""
+        low, high = self.at_edges(name)
+        return high or (low and not (name == SIGMA.key and self.flat_prior(name)))
+
     def rows(self, count: int) -> Array:
         """The indices of equally weighted samples, the same each time."""
         order = np.random.default_rng(0).permutation(len(self.weights))
-        return order[np.searchsorted(np.cumsum(self.weights[order]), (np.arange(count) + 0.5) / count)]
+        return resample(self.weights, count, order)
 
     def point(self, row: int) -> dict[str, float]:
         """One sample, with the fixed parameters too."""

@@ -1,7 +1,9 @@
 """The options that say what the supernova model holds, and what of it is integrated out."""
 
 import math
+from collections import ChainMap
 from dataclasses import dataclass
+from typing import Any
 
 from sniagp.model.envelopes import ENVELOPES
 from sniagp.model.kernels import KERNELS
@@ -10,7 +12,7 @@ from sniagp.options import Options, between, choice
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(Options):
-    kernel: str = choice("matern", (*KERNELS, "none"))
+    kernel: str = choice("matern", ChainMap[str, Any]({"none": None}, KERNELS))
     envelope: str = choice("none", ("none", *ENVELOPES))
     separation: str = "redshift"
     affect_calibrators: bool = True

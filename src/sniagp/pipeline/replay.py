@@ -1,11 +1,18 @@
 """Rebuilds a chain's supernova model from its header, to evaluate it at the chain's points."""
 
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
 from cosmosis import DataBlock, Inifile, LikelihoodPipeline
 
+from sniagp.analysis.conditioning import Point
+from sniagp.analysis.emulation import interpolate
+from sniagp.arrays import Array
 from sniagp.errors import InputError, reading
+from sniagp.model.parameters import Values
 from sniagp.pipeline import hooks, record
 from sniagp.pipeline.base import Module
 from sniagp.pipeline.chains import Chain
@@ -13,7 +20,11 @@ from sniagp.pipeline.chronometers import ChronometerGpModule, ChronometerLikelih
 from sniagp.pipeline.distances import DistancesModule
 from sniagp.pipeline.ini import listed_likelihoods, substituted
 from sniagp.pipeline.probes import BaoModule, CmbModule
-from sniagp.pipeline.supernovae import Inputs, SupernovaeModule
+from sniagp.pipeline.supernovae import SupernovaeModule
+from sniagp.progress import bar
+from sniagp.solvers.dense import DenseSolver, gaussian
+from sniagp.solvers.exact import ExactSolver
+from sniagp.solvers.problem import Solution
 
 _MODULES: tuple[type[Module], ...] = (
     *(DistancesModule, ChronometerGpModule),
@@ -23,8 +34,20 @@ _KINDS = {kind.name: kind for kind in _MODULES}
 # In ln L: well above the fast solvers' error and CAMB's noise, and too little to move a posterior.
 _TOLERANCE = 0.05
 _CHECKED_POINTS = 3
+_FOREIGN_CALLS = 40  # in all, of another package's modules, which may take seconds each
+_QUICK = 0.005  # seconds a call, below which a module is not worth sparing
 
 Step = Callable[[DataBlock], object]
+T = TypeVar("T")
+
+
+class _FewCalls(DenseSolver):
+    """Builds no tables, and looks the kernel up where the dense solver would spend most of its time on it."""
+
+    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
+        if gp is None or self.problem.process is None:
+            return super().solve(v, residual, gp)
+        return gaussian(ExactSolver(self.problem, self.problem.process).noise(gp), residual())
 
 
 def _ours(chain: Chain, section: str, name: str) -> Module:
@@ -33,7 +56,7 @@ def _ours(chain: Chain, section: str, name: str) -> Module:
         chain.options(section), {*chain.ini.defaults(), *substituted(chain.ini, section)}
     )
     if kind is SupernovaeModule and not chain.model(section).marginalise_gp:
-        options["solver"] = "dense"  # a few calls are quicker than building tables
+        options["solver"] = "dense"  # which has no set-up
     module = kind(options, lambda text: None)
     if chain.ini.get(record.DATA, section, fallback=module.fingerprint) != module.fingerprint:
         raise InputError(f"The files have changed since the chain was made: see [{section}] in its header.")
@@ -52,6 +75,13 @@ def _foreign(chain: Chain, files: Mapping[str, str]) -> LikelihoodPipeline:
     )
     with reading(f"The configuration of {', '.join(files)}"), hooks.silence():
         return LikelihoodPipeline(ini, values=Inifile(None), priors=[])
+
+
+def _counted(items: Sequence[T], task: str) -> Iterator[T]:
+    with bar(task, "points", len(items)) as progress:
+        for item in items:
+            yield item
+            progress.update()
 
 
 class Replay:
@@ -74,11 +104,14 @@ class Replay:
                 steps[section] = _ours(chain, section, modules[section]).execute
         module = _ours(chain, supernovae, SupernovaeModule.name)
         assert isinstance(module, SupernovaeModule)
+        if isinstance(module.likelihood.solver, DenseSolver):
+            module.likelihood.solver = _FewCalls(module.likelihood.problem)
         self._chain, self._module, self.likelihood = chain, module, module.likelihood
         self._registered = {str(p).lower(): p.start for p in foreign.parameters}
         self._before = [(section, steps[section]) for section in earlier if section in steps]
         self._after = [module.execute, *(steps[section] for section in later if section in steps)]
         self._replayed = [supernovae, *steps]
+        self._foreign = [module.name for module in foreign.modules]
         self.notes = self._check()
 
     def _block(self, point: Mapping[str, float]) -> DataBlock:
@@ -113,7 +146,8 @@ class Replay:
             yield record.recorded_start(chain.ini) | dict(chain.fixed), total
 
     def _check(self) -> tuple[str, ...]:
-        pairs = [(self._log_like(point), expected) for point, expected in self._expected()]
+        points = list(self._expected())
+        pairs = [(self._log_like(x), expected) for x, expected in _counted(points, "Checking the model")]
         for found, expected in pairs:
             if not abs(found - expected) <= _TOLERANCE:
                 raise InputError(
@@ -125,6 +159,37 @@ class Replay:
             return ()
         return ("The rebuilt model is not checked: the chain's ln L may include modules that come after it.",)
 
-    def inputs(self, point: Mapping[str, float]) -> Inputs:
-        """The arguments of the likelihood's `predict`, from parameters named "section--name"."""
-        return self._module.inputs(self._block(point))
+    def _run(self, rows: Array) -> tuple[list[Point], set[str]]:
+        """The likelihood's arguments at these rows of the chain, and the keys that earlier modules read."""
+        points, read = {}, set()
+        for row in _counted(np.unique(rows).tolist(), "Running the chain's modules"):
+            block = self._block(self._chain.point(row))
+            if self._foreign:
+                log = (block.get_log_entry(index) for index in range(block.get_log_count()))
+                read |= {f"{entry[1]}--{entry[2]}".lower() for entry in log if entry[0] == "READ-OK"}
+            points[row] = Point(*self._module.inputs(block))
+        return [points[row] for row in rows], read
+
+    def points(self, count: int) -> tuple[Array, list[Point]]:
+        """Equally weighted rows of the chain, and the likelihood's arguments at each. May add to `notes`.
+
+        Another package's modules run at a few of them, and the rest are interpolated.
+        """
+        chain, rows = self._chain, self._chain.rows(count)
+        if not self._foreign:
+            return rows, self._run(rows)[0]
+        few, start = chain.rows(_FOREIGN_CALLS - _CHECKED_POINTS), time.perf_counter()
+        known, read = self._run(few)
+        quick = time.perf_counter() - start < _QUICK * len(few)
+        inputs = [key for key in chain.priors if key in read and key in chain.columns]
+        ran = f"{', '.join(f'[{section}]' for section in self._foreign)} ran at {len(set(few))} points"
+        if found := interpolate(self.likelihood, chain, inputs, dict(zip(few, known)), rows):
+            self.notes += (f"{ran}, and the distances are interpolated between them.",)
+            return rows, found
+        if quick:
+            return rows, self._run(rows)[0]
+        self.notes += (
+            f"{ran}, too few to interpolate the distances. What is not sampled rests on those alone, so its "
+            "means and errors may be off by a fifth of the error.",
+        )
+        return few, known

@@ -6,21 +6,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.interpolate import CubicSpline
 
-from sniagp.arrays import Array
-from sniagp.cosmology.distances import C, Distances, flrw
+from sniagp.analysis.evolution_curves import Section
+from sniagp.arrays import Array, Arrays
 from sniagp.report.style import BLUE, GREY, VERMILION, bands, log_redshift, new_figure, plain
-from sniagp.report.summaries import PLANCK_H0
-from sniagp.report.tables import Cell, measurement, render
+from sniagp.report.tables import Cell, Math, measurement, render
 
-Section = dict[str, Any]
 _LCDM: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "label": r"Planck $\Lambda$CDM"}
+_CONSTANT: dict[str, Any] = _LCDM | {"label": r"Constant $M$, Planck $\Lambda$CDM"}
 _POINTS: dict[str, Any] = {"fmt": "o", "color": "black", "markersize": 3, "linewidth": 0.8}
-
-
-def _planck(z_max: float) -> Distances:
-    return flrw(PLANCK_H0[0], 0.3153, zmax=min(z_max, 10), nz=2000)
+_ORDINATES = {
+    "delta_m": r"$\Delta M(z)$ [mag]; positive is fainter",
+    "slope": r"$\mathrm{d}\Delta M / \mathrm{d}z$ [mag]",
+}
 
 
 def _gaussian_bands(axes: Axes, z: Array, mean: Array, error: Array, label: str) -> None:
@@ -46,120 +44,96 @@ def _mark_extrapolation(axes: Axes, chronometers: Section) -> None:
         axes.set_xlim(low, high)
 
 
-def _reconstruction(gp: Section) -> Figure:
-    z, planck = gp["z"], _planck(gp["z"][-1])
-    figure = new_figure(12, 3.9)
-    panels = (
-        ("h", "$H(z)$ [km/s/Mpc]", C * planck.h),
-        ("d_l", "$D_L(z)$ [Mpc]", planck.d_m * (1 + planck.z)),
-        ("mu", r"$\mu(z)$ [mag]", planck.mu),
-    )
-    for axes, (name, title, model) in zip(figure.subplots(1, 3), panels):
-        _gaussian_bands(axes, z[1:], gp[name][1:], gp[f"{name}_error"][1:], "Gaussian process")
-        axes.plot(planck.z[planck.z >= z[1]], model[planck.z >= z[1]], **_LCDM)
+def _reconstruction(columns: Arrays, points: Arrays, gp: Section) -> Figure:
+    z, figure = columns["z"], new_figure(11, 3.7)
+    panels = {"h": "$H(z)$ [km/s/Mpc]", "d_l": "$D_L(z)$ [Mpc]", "mu": r"$\mu(z)$ [mag]"}
+    for axes, (name, title) in zip(figure.subplots(1, 3), panels.items()):
+        _gaussian_bands(axes, z, columns[name], columns[f"{name}_error"], "Gaussian process")
+        axes.plot(z, columns[f"{name}_planck"], **_LCDM)
         axes.set(xlabel="Redshift $z$", ylabel=title, xlim=(0, z[-1]))
         _mark_extrapolation(axes, gp)
         if name == "h":
-            axes.errorbar(gp["data_z"], gp["data_h"], gp["data_h_error"], label="Chronometers", **_POINTS)
+            axes.errorbar(*points.values(), label="Chronometers", **_POINTS)
             figure.legend(loc="outside upper center", ncols=6)
     return figure
 
 
-def _hubble_diagram(axes: Axes, result: Section, planck: Distances) -> None:
-    z, order = result["data_z"], np.argsort(result["data_z"])
+def _hubble_diagram(axes: Axes, columns: Arrays) -> None:
     # Likely contaminants have errors of many magnitudes, and would bury the rest.
-    errors = np.where(result["data_error"] < 1, result["data_error"], np.nan)
+    z, errors = columns["z"], np.where(columns["error"] < 1, columns["error"], np.nan)
+    faint: dict[str, Any] = {
+        "color": GREY,
+        "alpha": 0.3 if len(z) > 100 else 1,
+        "linewidth": 0.5,
+        "zorder": 1,
+    }
     axes.errorbar(
-        z,
-        result["data_mu"],
-        errors,
-        fmt=".",
-        color=GREY,
-        alpha=0.3,
-        markersize=3,
-        linewidth=0.5,
-        label="Supernovae",
-        rasterized=True,
-        zorder=1,
+        z, columns["mu"], errors, fmt=".", markersize=3, label="Supernovae", rasterized=True, **faint
     )
-    axes.plot(
-        z[order], (result["data_mu"] - result["residual"])[order], color=BLUE, linewidth=0.8, label="Baseline"
-    )
-    axes.plot(planck.z[planck.z >= z.min()], planck.mu[planck.z >= z.min()], **_LCDM)
+    axes.plot(z, columns["baseline"], color=BLUE, linewidth=0.8, label="Baseline")
+    axes.plot(z, columns["planck"], **_LCDM)
     axes.set_ylabel(r"$\mu = m_B - M_\mathrm{fid}$ [mag]")
     log_redshift(axes)
 
 
 def evolution_figures(
-    result: Section, chronometers: Section, distances: Section
+    curves: dict[str, Arrays], result: Section, chronometers: Section
 ) -> Iterator[tuple[str, Figure]]:
     """Each figure that the saved sections allow, with the name of its file."""
     if chronometers:
-        yield "reconstruction", _reconstruction(chronometers)
-    if not result:
-        return
-    z, planck = result["z"], _planck(result["z"][-1])
-    # What constant-luminosity supernovae would show against this baseline if Planck's model were true.
-    baseline = CubicSpline(distances["z"][1:], np.log10(distances["d_a"][1:] / distances["z"][1:]))
-    truth = CubicSpline(planck.z[1:], np.log10(planck.d_a[1:] / planck.z[1:]))
-    expected = 5 * (truth(z) - baseline(z))
-    expected += np.median(np.interp(result["data_z"], z, result["delta_m"] - expected))
-    lcdm: dict[str, Any] = _LCDM | {"label": r"Constant $M$, Planck $\Lambda$CDM"}
-
-    for name in ("hubble_diagram", "delta_m", "slope"):
-        figure = new_figure(6.4, 4.4)
-        axes = figure.subplots()
+        columns, points = curves["reconstruction"], curves["reconstruction_points"]
+        yield "reconstruction", _reconstruction(columns, points, chronometers)
+    for name in ("hubble_diagram", *_ORDINATES) if result else ():
+        figure, columns = new_figure(6.4, 4.4), curves[name]
+        axes, z = figure.subplots(), columns["z"]
         if name == "hubble_diagram":
-            _hubble_diagram(axes, result, planck)
-        elif name == "delta_m":
-            _gaussian_bands(axes, z, result["delta_m"], result["delta_m_error"], "Gaussian process")
-            axes.errorbar(
-                result["bin_z"],
-                result["bin_residual"],
-                result["bin_error"],
-                label="Binned, mean baseline",
-                **_POINTS,
-            )
-            axes.plot(z, expected, **lcdm)
-            axes.axhline(result["offset"], color="black", linewidth=0.7, linestyle=":")
-            axes.set(
-                xlabel="Redshift $z$", ylabel=r"$\Delta M(z)$ [mag]; positive is fainter", xlim=(0, z[-1])
-            )
+            _hubble_diagram(axes, columns)
         else:
-            _gaussian_bands(axes, z, result["slope"], result["slope_error"], "Gaussian process")
-            axes.plot(z, 5 * (truth(z, 1) - baseline(z, 1)), **lcdm)
-            axes.axhline(0, color="black", linewidth=0.7, linestyle=":")
-            axes.set(
-                xlabel="Redshift $z$", ylabel=r"$\mathrm{d}\Delta M / \mathrm{d}z$ [mag]", xlim=(0, z[-1])
+            _gaussian_bands(axes, z, columns[name], columns["error"], "Gaussian process")
+            axes.plot(z, columns["planck"], **_CONSTANT)
+            axes.axhline(
+                0 if name == "slope" else result["offset"], color="black", linewidth=0.7, linestyle=":"
             )
+            axes.set(xlabel="Redshift $z$", ylabel=_ORDINATES[name], xlim=(0, z[-1]))
+        if name == "delta_m":
+            bins = curves["delta_m_points"]
+            axes.errorbar(bins["z"], bins["delta_m"], bins["error"], label="Binned, mean baseline", **_POINTS)
         _mark_extrapolation(axes, chronometers)
         axes.set_title(f"{plain(result['sample'])}, {result['n']} rows")
-        figure.legend(loc="outside lower center", ncols=3)
+        figure.legend(loc="outside lower center", ncols=4 if name == "hubble_diagram" else 3)
         yield name, figure
 
 
-def evolution_summary(result: Section, chronometers: Section) -> str:
+def evolution_table(result: Section, chronometers: Section, form: str) -> str:
+    """Outside the terminal it has a title."""
     rows: list[list[Cell]] = [["Quantity", "Value"]]
     notes = []
     if chronometers:
+        speed = r"\ [\mathrm{km/s/Mpc}]"
         rows += [
-            ["H(0), km/s/Mpc", measurement(chronometers["h"][0], chronometers["h_error"][0])],
-            ["sigma_f, km/s/Mpc", f"{chronometers['sigma_f']:.1f}"],
-            ["length", f"{chronometers['length']:.3f}"],
+            [
+                Math("H(0), km/s/Mpc", f"H(0){speed}"),
+                measurement(chronometers["h"][0], chronometers["h_error"][0]),
+            ],
+            [Math("sigma_f, km/s/Mpc", rf"\sigma_f{speed}"), f"{chronometers['sigma_f']:.1f}"],
+            [Math("length", r"\mbox{Correlation length}"), f"{chronometers['length']:.3f}"],
         ]
     if result:
+        slope = Math("linear_slope, mag per unit z", r"\mathrm{d}\Delta M/\mathrm{d}z\ [\mathrm{mag}]")
+        bayes, log_bayes = r"\ln B\mbox{, GP against constant}", f"{result['log_bayes']:.2f}"
         rows += [
-            ["sample", f"{result['sample']}, {result['n']} rows"],
-            ["offset, mag", measurement(result["offset"], result["offset_error"])],
+            [Math("sample", r"\mbox{Sample}"), f"{result['sample']}, {result['n']} rows"],
             [
-                "linear_slope, mag per unit z",
-                measurement(result["linear_slope"], result["linear_slope_error"]),
+                Math("offset, mag", r"\mbox{Offset [mag]}"),
+                measurement(result["offset"], result["offset_error"]),
             ],
-            ["log_bayes, GP against constant", f"{result['log_bayes']:.2f}"],
-            ["p_value", f"{result['p_value']:.3g}"],
+            [slope, measurement(result["linear_slope"], result["linear_slope_error"])],
+            [Math("log_bayes, GP against constant", bayes), Math(log_bayes, log_bayes)],
+            [Math("p_value", r"p\mbox{-value}"), f"{result['p_value']:.3g}"],
         ]
         if not result["baseline_covariance"]:
             notes.append(
                 "The baseline is taken as exact. If it is not, these errors and p_value are too small."
             )
-    return render(rows, notes)
+    title = "Luminosity evolution" if result else "The expansion rate from cosmic chronometers"
+    return render(rows, notes, form, "" if form == "text" else title)

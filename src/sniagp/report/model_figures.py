@@ -1,178 +1,145 @@
-"""A chain's supernova model: residuals, the missing function, and the covariance."""
+"""A chain's supernova model: residuals, the missing function, the amplitudes and the covariance."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from scipy.special import ndtr
 
-from sniagp.arrays import Array, Cholesky
-from sniagp.data.sample import unit_vectors
-from sniagp.likelihoods.supernovae import SupernovaLikelihood
-from sniagp.model.process import Process
-from sniagp.pipeline.chains import Chain
-from sniagp.pipeline.replay import Replay
-from sniagp.pipeline.supernovae import Inputs
-from sniagp.regression import binned, log_bins
-from sniagp.report.style import bands, log_redshift, new_figure, plain
-from sniagp.solvers.exact import add_process
+from sniagp.analysis.conditioning import Systematics
+from sniagp.analysis.curves import BANDS, SKY_GRID, median_gp
+from sniagp.analysis.summary import Summary
+from sniagp.arrays import Arrays
+from sniagp.report.style import BLUE, GREY, VERMILION, bands, log_redshift, new_figure, plain
 
-_QUANTILES = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
-_MOST_PIXELS = 2000
+_MOST_MARKS = 2000
+_PALE = ListedColormap(colormaps["YlOrBr"](np.linspace(0, 0.6, 128)))  # on which black labels can be read
 _AXES = {"c": "Colour $c$", "x1": "Stretch $x_1$", "host_logmass": r"Host mass, $\log_{10}(M_*/M_\odot)$"}
 
 
-def _residuals(likelihood: SupernovaLikelihood, draws: list[Inputs]) -> Figure:
-    sample = likelihood.sample
-    predictions = np.column_stack([likelihood.predict(*draw) for draw in draws])
-    mean = predictions.mean(axis=1, keepdims=True)
-    bins = np.full(len(sample), -1)  # the calibrators share one bin, which is fitted but not drawn
-    bins[sample.flow] = log_bins(sample.z[sample.flow])
-    columns = np.column_stack([sample.magnitude, predictions]) - mean
-    z, values, errors = (
-        x[int(bins.min() < 0) :] for x in binned(Cholesky(sample.covariance.copy()), sample.z, columns, bins)
+def _residuals(columns: Arrays, systematics: Systematics) -> Figure:
+    model, z, values, errors = (
+        systematics.likelihood.model,
+        columns["z"],
+        columns["residual"],
+        columns["error"],
     )
     figure = new_figure()
     axes = figure.subplots()
-    bands(
-        axes,
-        z,
-        np.quantile(values[:, 1:], _QUANTILES, axis=1),
-        "Model" + ", without the GP" * bool(likelihood.model.process),
-    )
-    axes.errorbar(
-        z,
-        values[:, 0],
-        errors,
-        fmt="o",
-        color="black",
-        markersize=3.5,
-        linewidth=1,
-        label=f"{sample.title}, binned",
-    )
-    axes.set_ylabel("Hubble residual [mag]")
+    bands(axes, z, np.array([columns[f"cosmology_{name}"] for name in BANDS]), "Cosmology")
+    if "systematics" in columns:
+        name = "Templates" if not model.process else "GP and templates" if model.templates else "GP"
+        axes.plot(z, columns["systematics"], color=VERMILION, linestyle="--", label=name)
+    title = plain(model.sample.title)
+    axes.errorbar(z, values, errors, fmt="o", color="black", markersize=3.5, linewidth=1, label=title)
+    # The last bins hold a supernova or two, whose error bars would set the scale.
+    reach = 1.15 * np.max(np.abs(values) + np.minimum(errors, 4 * np.median(errors)))
+    axes.set(ylabel="Hubble residual [mag]", ylim=(-reach, reach))
     log_redshift(axes)
-    figure.legend(loc="outside upper center", ncols=4)
+    figure.legend(loc="outside upper center", ncols=5, columnspacing=1.2, handlelength=1.6)
     return figure
 
 
-def _conditional(
-    likelihood: SupernovaLikelihood,
-    process: Process,
-    draws: list[Inputs],
-    points: Array,
-    z: Array | None = None,
-) -> tuple[Array, Array]:
-    """The GP's (draws, points) means and errors. An envelope applies if the points are redshifts `z`."""
-    s = np.nan_to_num(process.separation.between(process.separation.points, points), nan=1e30)
-    # Each draw costs a factorisation, so a large sample gets fewer.
-    count = int(np.clip(60 * (1800 / len(s)) ** 3, 8, 60))
-    means, errors = [], []
-    # Spreading them evenly over the predicted zero point takes most of the noise out of the bands.
-    draws = sorted(draws, key=lambda draw: likelihood.predict(*draw).mean())
-    for draw in (draws[int((index + 0.5) * len(draws) / count)] for index in range(count)):
-        gp, factor = draw[2], likelihood.noise(draw[2])
-        a = gp["sigma"] if z is None else process.deviation(gp, z)
-        cross = factor.whiten(process.fast_correlation(gp)(s) * process.amplitudes(gp)[:, None] * a)
-        means.append(factor.whiten(likelihood.residual(*draw)) @ cross)
-        errors.append(np.sqrt(np.maximum(a * a - (cross**2).sum(axis=0), 1e-14)))
-    return np.array(means), np.array(errors)
-
-
-def _mixture_quantiles(means: Array, errors: Array) -> Array:
-    """(quantiles, points) of an equal mixture of Gaussians along the first axis, by bisection."""
-    low, high = np.full((2, len(_QUANTILES), means.shape[1]), [[[-5.0]], [[5.0]]])
-    for _ in range(24):
-        middle = (low + high) / 2
-        below = ndtr((middle[:, None] - means) / errors).mean(axis=1) < _QUANTILES[:, None]
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return np.asarray(low)
-
-
-def _missing_curve(likelihood: SupernovaLikelihood, process: Process, draws: list[Inputs]) -> Figure:
-    name, coordinate = process.separation.name, process.separation.points[:, 0]
-    in_redshift = name in ("redshift", "published")
-    x = (np.geomspace if in_redshift else np.linspace)(np.nanmin(coordinate), np.nanmax(coordinate), 300)
-    limits = _mixture_quantiles(
-        *_conditional(likelihood, process, draws, x[:, None], x if in_redshift else None)
-    )
+def _missing_curve(columns: Arrays, systematics: Systematics) -> Figure:
+    process, sample = systematics.likelihood.model.process, systematics.likelihood.sample
+    assert process
+    x, name = next(iter(columns.values())), process.separation.name
     figure = new_figure()
     axes = figure.subplots()
-    bands(axes, x, limits, f"Median, {likelihood.sample.title}")
+    bands(axes, x, np.array([columns[band] for band in BANDS]), f"Median, {plain(sample.title)}")
     axes.axhline(0, color="black", linewidth=0.7, linestyle=":")
-    rug = coordinate[:: len(coordinate) // _MOST_PIXELS + 1]
+    rug = (sample.z if "z" in columns else process.separation.points[:, 0])[:: len(sample) // _MOST_MARKS + 1]
     axes.plot(
-        rug, np.full(len(rug), 0.02), "|", color="black", alpha=0.15, transform=axes.get_xaxis_transform()
+        rug, np.full(len(rug), 0.02), "|", color="black", alpha=0.2, transform=axes.get_xaxis_transform()
     )
-    axes.set(
-        xlabel=_AXES.get(name.lower(), plain(name)), ylabel="Missing function [mag]; positive is fainter"
-    )
-    if in_redshift:
+    axes.set(xlabel=_AXES.get(name.lower(), plain(name)), ylabel="Missing function less its mean [mag]")
+    if "z" in columns:
         log_redshift(axes)
+    axes.set_xlim(x[0], x[-1])
     figure.legend(loc="outside upper center", ncols=3)
     return figure
 
 
-def _missing_map(likelihood: SupernovaLikelihood, process: Process, draws: list[Inputs]) -> Figure:
-    x, y = np.meshgrid(np.linspace(-np.pi, np.pi, 41), np.linspace(-np.pi / 2, np.pi / 2, 21))
-    means, errors = _conditional(likelihood, process, draws, unit_vectors(-x.ravel(), y.ravel()))
-    mean, error = means.mean(axis=0), np.sqrt(means.var(axis=0) + (errors**2).mean(axis=0))
-    points, peak = process.separation.points, np.abs(mean).max()
-    figure = new_figure(7.0, 6.4)
+def _missing_map(columns: Arrays, systematics: Systematics) -> Figure:
+    process = systematics.likelihood.model.process
+    assert process
+    # Right ascension grows to the left.
+    x, y = np.linspace(np.pi, -np.pi, SKY_GRID[1]), np.linspace(-np.pi / 2, np.pi / 2, SKY_GRID[0])
+    points, peak = process.separation.points, np.abs(columns["mean"]).max()
+    figure = new_figure(6.6, 6.0)
     panels = (
-        (mean, "Mean [mag]; positive is fainter", {"cmap": "RdBu_r", "vmin": -peak, "vmax": peak}),
-        (error, "Standard deviation [mag]", {"cmap": "YlOrBr"}),
+        ("mean", "Missing function less its mean [mag]", {"cmap": "RdBu_r", "vmin": -peak, "vmax": peak}),
+        ("error", "Standard deviation [mag]", {"cmap": _PALE}),
     )
-    for axes, (values, title, colours) in zip(
+    for axes, (name, title, colours) in zip(
         figure.subplots(2, subplot_kw={"projection": "mollweide"}), panels
     ):
-        image = axes.pcolormesh(x, y, values.reshape(x.shape), shading="gouraud", rasterized=True, **colours)
-        axes.plot(-np.arctan2(points[:, 1], points[:, 0]), np.arcsin(points[:, 2]), "k.", markersize=1)
+        values = columns[name].reshape(SKY_GRID)
+        image = axes.pcolormesh(x, y, values, shading="gouraud", rasterized=True, **colours)
+        axes.plot(-np.arctan2(points[:, 1], points[:, 0]), np.arcsin(points[:, 2]), "k.", markersize=1.5)
         axes.set_xticks(
             np.radians([-120, -60, 0, 60, 120]), [f"{ra}$^\\circ$" for ra in (120, 60, 0, 300, 240)]
         )
         axes.set_yticks(np.radians([-60, -30, 0, 30, 60]))
         axes.set(xlabel="Right ascension", ylabel="Declination")
         axes.grid(alpha=0.3)
-        figure.colorbar(image, label=title, shrink=0.9)
-    figure.suptitle(f"Missing function, {likelihood.sample.title}")
+        figure.colorbar(image, shrink=0.9).set_label(title, fontsize=11)
     return figure
 
 
-def _covariance(likelihood: SupernovaLikelihood, draws: list[Inputs]) -> Figure:
-    sample, process = likelihood.sample, likelihood.model.process
-    rows = np.argsort(sample.z, kind="stable")[:: len(sample) // _MOST_PIXELS + 1]
-    published = sample.covariance[np.ix_(rows, rows)]
-    panels = {sample.title: published}
-    if process:
-        gp = {p.name: float(np.median([d[2][p.name] for d in draws])) for p in process.parameters}
-        upper = np.triu(add_process(published.copy(), process, gp, rows))
-        panels[rf"With the median GP, $\sigma = {gp['sigma']:.3f}$ mag, $d = {gp['d']:.2g}$"] = (
-            upper + np.triu(upper, 1).T
-        )
-    off_diagonal = ~np.eye(len(rows), dtype=bool)
-    peak = (
-        max(np.quantile(np.abs(np.append(matrix[off_diagonal], 0)), 0.9) for matrix in panels.values())
-        or 1e-3
+def _amplitudes(columns: Arrays, systematics: Systematics) -> Figure:
+    rows = np.arange(len(columns["name"]))
+    figure = new_figure(4.8, 1.1 + 0.25 * len(rows))
+    axes = figure.subplots()
+    if np.isfinite(widths := columns["prior_width"]).any():
+        starts = columns["prior_mean"] - widths
+        axes.barh(rows, 2 * widths, 0.7, starts, color=GREY, alpha=0.18, label="Prior, 68%")
+    axes.axvline(0, color="black", linewidth=0.7, linestyle=":")
+    label = r"Posterior mean $\pm$ s.d."
+    axes.errorbar(
+        columns["mean"], rows, xerr=columns["error"], fmt="o", color=BLUE, markersize=4, label=label
     )
-    ticks = (np.linspace(0.05, 0.95, 6) * len(rows)).astype(int)
-    figure = new_figure(4.3 * len(panels) + 1.2, 4.3)
+    axes.set_yticks(rows, [f"${text}$" for text in columns["label"]], fontsize=13)
+    axes.use_sticky_edges = False
+    axes.set(xlabel="Amplitude [mag]; positive is fainter", ylim=(len(rows) - 0.4, -0.6))
+    axes.locator_params(axis="x", nbins=6)
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure
+
+
+def _covariance(columns: Arrays, systematics: Systematics) -> Figure:
+    size = math.isqrt(len(columns["released"]))
+    z, panels = columns["z_column"][:size], {plain(systematics.likelihood.sample.title): columns["released"]}
+    if "with_gp" in columns:
+        gp = median_gp(systematics)
+        panels[rf"With the median GP, $\sigma = {gp['sigma']:.3f}$ mag, $d = {gp['d']:.2g}$"] = columns[
+            "with_gp"
+        ]
+    off_diagonal = ~np.eye(size, dtype=bool).ravel()
+    peak = 1e3 * max(np.quantile(np.abs(np.append(x[off_diagonal], 0)), 0.97) for x in panels.values()) or 1.0
+    ticks = (np.linspace(0.05, 0.95, 6) * size).astype(int)
+    figure = new_figure(3.8 * len(panels) + 1.3, 4.2)
+    figure.set_layout_engine("compressed")
     all_axes = figure.subplots(1, len(panels), squeeze=False, sharey=True)[0]
-    for axes, (title, matrix) in zip(all_axes, panels.items()):
-        image = axes.imshow(1e3 * matrix, origin="lower", cmap="RdBu_r", vmin=-1e3 * peak, vmax=1e3 * peak)
+    for axes, (title, values) in zip(all_axes, panels.items()):
+        matrix = 1e3 * values.reshape(size, size)
+        image = axes.imshow(
+            matrix, origin="lower", cmap="RdBu_r", vmin=-peak, vmax=peak, interpolation="none"
+        )
         axes.set(title=title, xlabel="Redshift, in sorted order")
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_ticks(ticks, [f"{z:.2g}" for z in sample.z[rows[ticks]]])
+            axis.set_ticks(ticks, [f"{x:.2g}" for x in z[ticks]])
     all_axes[0].set_ylabel("Redshift, in sorted order")
     figure.colorbar(image, ax=all_axes, label=r"Covariance [$10^{-3}$ mag$^2$]", extend="both")
     return figure
 
 
-def model_figures(chain: Chain, replay: Replay) -> Iterator[tuple[str, Figure]]:
+def model_figures(summary: Summary) -> Iterator[tuple[str, Figure]]:
     """Each figure, with the name of its file."""
-    likelihood, draws = replay.likelihood, [replay.inputs(point) for point in chain.draws(900)]
-    yield "residuals", _residuals(likelihood, draws)
-    if process := likelihood.model.process:
-        draw = _missing_map if process.separation.name == "sky" else _missing_curve
-        yield "missing_function", draw(likelihood, process, draws)
-    yield "covariance", _covariance(likelihood, draws)
+    draw = {"residuals": _residuals, "amplitudes": _amplitudes, "covariance": _covariance}
+    for name, columns in summary.curves.items():
+        assert summary.systematics
+        missing = _missing_map if "ra" in columns else _missing_curve
+        yield name, draw.get(name, missing)(columns, summary.systematics)

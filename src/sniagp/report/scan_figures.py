@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from sniagp.analysis.densities import density_2d
 from sniagp.analysis.scan.result import Scan
 from sniagp.analysis.scan.tipping import LEVELS, Trend
 from sniagp.analysis.scan.variants import ANY, NO_SUPERNOVAE, NONE
-from sniagp.report.contours import density_2d
 from sniagp.report.parameters import label
 from sniagp.report.style import BLUE, COLOURS, GREY, VERMILION, log_redshift, new_figure, plain
 

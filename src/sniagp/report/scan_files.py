@@ -11,7 +11,7 @@ from sniagp.arrays import Arrays
 from sniagp.pipeline.aside import move_aside
 from sniagp.report.scan_figures import scan_figures
 from sniagp.report.scan_tables import document
-from sniagp.report.style import save
+from sniagp.report.style import paper_style, save
 from sniagp.report.tables import write_csv
 
 _COLUMNS = (
@@ -82,6 +82,7 @@ def write_scan(scan: Scan, directory: Path, say: Callable[[str], None]) -> None:
             if scan.table[variant].sound:
                 arrays[f"{model}/weights/{variant}"] = posterior.weights
     np.savez(directory / "posteriors.npz", allow_pickle=False, **arrays)
-    for name, figure in scan_figures(scan):
-        save(figure, directory, name)
+    with paper_style():
+        for name, figure in scan_figures(scan):
+            save(figure, directory, name)
     say(f"Wrote scan.csv, scan.md and scan.tex in {directory}")

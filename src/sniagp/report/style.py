@@ -1,10 +1,13 @@
 """How every figure looks, and how it is saved."""
 
+from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 
-import matplotlib as mpl
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from sniagp.arrays import Array
@@ -12,27 +15,39 @@ from sniagp.arrays import Array
 # Okabe and Ito's palette, which readers with any common colour-vision deficiency can tell apart.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#555555"
 COLOURS = (BLUE, VERMILION, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", GREY)
+LINES = ("-", "--", "-.", ":")
 
-mpl.use("Agg")
-mpl.rcParams.update(
-    {
-        "font.family": "STIXGeneral",
-        "mathtext.fontset": "stix",
-        "font.size": 12,
-        "legend.fontsize": 10.5,
-        "legend.frameon": False,
-        "axes.titlesize": 12,
-        "xtick.direction": "in",
-        "ytick.direction": "in",
-        "pdf.fonttype": 42,
-        "text.usetex": False,
-    }
-)
+_STYLE = {
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "mathtext.fontset": "stix",
+    "font.size": 12,
+    "legend.fontsize": 10.5,
+    "legend.frameon": False,
+    "axes.titlesize": 12,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "pdf.fonttype": 42,
+}
+
+
+def paper_style() -> AbstractContextManager[None]:
+    """Figures are made and saved inside this, whatever the user's own settings of matplotlib."""
+    return style.context(["default", _STYLE])
 
 
 def plain(text: str) -> str:
     """A user's text, which matplotlib must not read as mathematics."""
     return text.replace("$", r"\$")
+
+
+@cache
+def is_drawable(text: str) -> bool:
+    """Whether matplotlib can typeset the mathematics between its dollar signs."""
+    try:
+        MathTextParser("path").parse(text)
+    except ValueError:
+        return False
+    return True
 
 
 def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
@@ -48,13 +63,18 @@ def log_redshift(axes: Axes) -> None:
 
 def bands(axes: Axes, x: Array, limits: Array, label: str) -> None:
     """`limits` holds the lower 95%, lower 68%, central, upper 68% and upper 95% curves."""
-    axes.fill_between(x, limits[0], limits[4], color=BLUE, alpha=0.17, linewidth=0, label="95%")
-    axes.fill_between(x, limits[1], limits[3], color=BLUE, alpha=0.33, linewidth=0, label="68%")
     axes.plot(x, limits[2], color=BLUE, label=label)
+    axes.fill_between(x, limits[1], limits[3], color=BLUE, alpha=0.33, linewidth=0, label="68%")
+    axes.fill_between(x, limits[0], limits[4], color=BLUE, alpha=0.17, linewidth=0, label="95%")
 
 
 def save(figure: Figure, directory: Path, name: str) -> None:
     directory.mkdir(parents=True, exist_ok=True)
+    figure.set_dpi(200)
+    if engine := figure.get_layout_engine():  # once, for both files
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    box = figure.get_tightbbox().padded(0.05)
     for ending in ("png", "pdf"):
-        figure.savefig(directory / f"{name}.{ending}", dpi=160, bbox_inches="tight")
+        figure.savefig(directory / f"{name}.{ending}", dpi=200, bbox_inches=box)
     print(f"Wrote {directory / name}.png and .pdf")

@@ -1,92 +1,156 @@
 """The tables of `sniagp report` and `sniagp compare`."""
 
-import math
+from collections.abc import Iterator
 
-from sniagp.pipeline.chains import Chain
-from sniagp.pipeline.comparability import differences, may_hold_planck
-from sniagp.report.parameters import SIGMA, M, label, set_by_prior, short, shown
-from sniagp.report.tables import Cell, Math, measurement, render, upper_limit
+from sniagp.analysis.summary import Summary
+from sniagp.model.kernels import SIGMA
+from sniagp.pipeline.results import BayesFactor
+from sniagp.report.parameters import typeset
+from sniagp.report.tables import Cell, Math, interval, measurement, render, upper_limit
 
-PLANCK_H0 = (67.36, 0.54)  # Planck 2018, as arXiv:2308.05157 quotes it
 _PRIOR_NOTE = "* Set in part by the prior: the posterior reaches the edge of its range."
+_LOG_Z = Math("ln Z", r"\ln Z")
+SUMMARY_COLUMNS = (
+    "name",
+    "unit",
+    "value",
+    "error",
+    "median",
+    "lower",
+    "upper",
+    "set_by_prior",
+    "marginalised",
+)
 
 
-def hubble_tension(chain: Chain) -> float | None:
-    """With Planck, in standard deviations. None unless the run measures H0 without Planck."""
-    if may_hold_planck(chain):
-        return None
-    if M in shown(chain) and chain.flat_prior(M) and any(chain.at_edges(M)):
-        return None  # H0 only mirrors the prior on m
-    for key, scale in (("hubble", 1), ("h0", 100)):
-        name = f"cosmological_parameters--{key}"
-        if name in chain.columns and not (chain.flat_prior(name) and all(chain.at_edges(name))):
-            return abs(scale * chain.mean(name) - PLANCK_H0[0]) / math.hypot(
-                scale * chain.error(name), PLANCK_H0[1]
-            )
-    return None
+def _heading(summary: Summary, key: str) -> Math:
+    name = summary.joint.name(key)
+    return Math(name.text, typeset(name))
 
 
-def _estimate(chain: Chain, name: str) -> Math:
-    return measurement(chain.mean(name), chain.error(name), set_by_prior(chain, name))
+def _limit(summary: Summary) -> Cell:
+    limit = summary.sigma_limit
+    return "" if limit is None else upper_limit(limit, summary.marginal(SIGMA.key).set_by_prior)
 
 
-def _limit(chain: Chain) -> Math:
-    return upper_limit(chain.quantile(SIGMA, 0.95), set_by_prior(chain, SIGMA))
-
-
-def _with_notes(rows: list[list[Cell]], notes: list[str], form: str) -> str:
+def _with_notes(rows: list[list[Cell]], notes: list[Cell], form: str, title: Cell) -> str:
     marked = any(isinstance(cell, Math) and cell.text.endswith("*") for row in rows for cell in row)
-    return render(rows, [_PRIOR_NOTE] * marked + notes, form)
+    return render(rows, [_PRIOR_NOTE, *notes] if marked else notes, form, title)
 
 
-def summary(chain: Chain) -> str:
-    names = shown(chain)
-    rows: list[list[Cell]] = [[chain.path.name, "mean +- standard deviation"]]
-    rows += [[short(name), _estimate(chain, name)] for name in names]
-    if SIGMA in names:
-        rows.append(["sigma, 95% limit", _limit(chain)])
-    rows.append(["ln Z", measurement(*chain.log_z) if chain.log_z else f"not given by {chain.sampler}"])
-    if (tension := hubble_tension(chain)) is not None:
-        rows.append(["H0 tension with Planck", f"{tension:.1f} sigma"])
-    return _with_notes(rows, list(chain.notes), "text")
+def _probability(p: float) -> Math:
+    if 0.001 <= p <= 0.999:
+        return Math(f"{p:.3f}", f"{p:.3f}")
+    text = "> 0.999" if p > 0.5 else "< 0.001"
+    return Math(text, text)
 
 
-def _bayes_factors(chains: list[Chain], labels: list[str]) -> tuple[list[Cell], list[str]]:
-    """Each chain's ln Z less that of the first chain on the same data, and notes that explain the gaps."""
-    cells: list[Cell] = []
-    notes: list[str] = []
-    references: list[tuple[str, Chain, tuple[float, float]]] = []
-    for name, chain in zip(labels, chains):
-        if chain.log_z is None:
-            cells.append("")
-            notes.append(f"{name} has no evidence: {chain.sampler} does not compute one.")
-            continue
-        for other, reference, (log_z, error) in references:
-            if not differences(reference, chain):
-                cells.append(measurement(chain.log_z[0] - log_z, math.hypot(chain.log_z[1], error), sign="+"))
-                if other != references[0][0]:
-                    notes.append(f"{name} is compared with {other}.")
-                break
-        else:
-            for other, reference, _ in references:
-                why = ", ".join(differences(reference, chain))
-                notes.append(f"No Bayes factor between {name} and {other}: they differ in {why}.")
-            references.append((name, chain, chain.log_z))
-            cells.append("reference")
-    return cells, notes
+def _fit_rows(summary: Summary) -> Iterator[list[Cell]]:
+    chain = summary.chain
+    if summary.sigma_limit is not None:
+        yield [Math("sigma, 95% limit", r"\sigma\ [\mathrm{mag}],\ 95\%\ \mathrm{limit}"), _limit(summary)]
+    if fit := summary.goodness:
+        yield [Math("chi2, supernovae", r"\chi^2,\ \mathrm{supernovae}"), f"{fit.chi2:.1f}"]
+        yield ["degrees of freedom", f"{fit.dof:.1f}"]
+        yield [Math("p-value", r"p\mbox{-value}"), _probability(fit.p_value)]
+    yield [_LOG_Z, measurement(*chain.log_z) if chain.log_z else f"not given by {chain.sampler}"]
+    if (tension := summary.hubble_tension) is not None:
+        name = Math("H0 tension with Planck", r"H_0\ \mbox{tension with Planck}")
+        yield [name, Math(f"{tension:.1f} sigma", rf"{tension:.1f}\,\sigma")]
 
 
-def comparison(chains: list[Chain], labels: list[str], names: list[str], form: str) -> str:
-    """One row for each chain, with the parameters `names`."""
-    limits = [Math("sigma, 95%", r"\sigma,\ 95\%")] * (SIGMA in names)
-    evidence = [Math("ln Z", r"\ln Z"), Math("Delta ln Z", r"\Delta \ln Z")]
-    rows: list[list[Cell]] = [
-        ["Chain", *(Math(short(name), label(name)) for name in names), *limits, *evidence]
+def _explanations(summary: Summary) -> Iterator[str]:
+    hidden = [own.name for own in summary.parameters.values() if own.marginalised]
+    families = [name.template for name in hidden if name.template]
+    names = dict.fromkeys(
+        name.template if families.count(name.template) > 1 else name.text for name in hidden
+    )
+    if names:
+        yield f"Integrated out of the likelihood, and recovered afterwards: {', '.join(names)}."
+    if summary.goodness and summary.systematics:
+        model = summary.systematics.likelihood.model
+        added = ["the GP"] if model.process else []
+        added += ["the marginalised templates' priors"] if families else []
+        yield (
+            f"Chi-square is that of the posterior's mean residuals in {len(model.sample)} rows, under the "
+            f"release's covariance{''.join(f' plus {x}' for x in added)}. The degrees of freedom are the "
+            "rows less the effective number of parameters that they fit."
+        )
+        if model.process:
+            yield "The GP's parameters are averaged over and not counted, so the p-value is only a guide."
+
+
+def summary_table(summary: Summary, form: str) -> str:
+    """Outside the terminal it has a title."""
+    name = summary.chain.path.name
+    mean = Math("mean +- standard deviation", r"\mbox{Mean}\pm\mbox{s.d.}")
+    rows: list[list[Cell]] = [[name if form == "text" else "Parameter", mean, "Median, 68%"]]
+    for key in summary.joint.shown:
+        own = summary.marginal(key)
+        skewed = interval(own.median, own.lower, own.upper) if own.skewed else ""
+        rows.append([_heading(summary, key), measurement(own.mean, own.error, own.set_by_prior), skewed])
+    notes: list[Cell] = [*_explanations(summary), *summary.notes]
+    any_skewed = any(row[2] for row in rows[1:])
+    if any_skewed:
+        notes.insert(0, "A skewed posterior also has its median and central 68% interval.")
+    rows += [[*row, ""] for row in _fit_rows(summary)]
+    rows = [row[: 3 if any_skewed else 2] for row in rows]
+    return _with_notes(rows, notes, form, "" if form == "text" else f"Results of {name}")
+
+
+def summary_numbers(summary: Summary) -> Iterator[list[object]]:
+    """The rows of summary.csv, under SUMMARY_COLUMNS."""
+    for name, own in summary.parameters.items():
+        yield [name, own.name.unit, *own[1:]]
+    others: dict[str, tuple[float | None, ...]] = {"sigma_limit": (summary.sigma_limit,)}
+    if summary.goodness:
+        others |= {name: (value,) for name, value in summary.goodness._asdict().items()}
+    others |= {"log_z": summary.chain.log_z or (None,), "hubble_tension": (summary.hubble_tension,)}
+    for name, values in others.items():
+        if values[0] is not None:
+            unit = SIGMA.unit if name == "sigma_limit" else ""
+            yield [name, unit, *values, *[None] * (len(SUMMARY_COLUMNS) - 2 - len(values))]
+
+
+def _estimate(summary: Summary, key: str, intervals: bool) -> Cell:
+    if key not in summary.joint.shown:
+        return ""
+    own = summary.marginal(key)
+    if intervals:
+        return interval(own.median, own.lower, own.upper, own.set_by_prior)
+    return measurement(own.mean, own.error, own.set_by_prior)
+
+
+def comparison(
+    summaries: list[Summary],
+    labels: list[Cell],
+    keys: list[str],
+    factors: list[BayesFactor],
+    notes: list[Cell],
+    *,
+    form: str,
+    title: Cell,
+    intervals: bool,
+) -> str:
+    """One row for each chain, with the parameters `keys`."""
+    owners = [next(own for own in summaries if key in own.joint.shown) for key in keys]
+    columns: list[list[Cell]] = [["Chain", *labels]]
+    for key, owner in zip(keys, owners):
+        columns.append([_heading(owner, key), *(_estimate(own, key, intervals) for own in summaries)])
+    if SIGMA.key in keys:
+        columns.append([Math("sigma, 95%", r"\sigma,\ 95\%"), *map(_limit, summaries)])
+    columns.append([_LOG_Z, *(measurement(*x.chain.log_z) if x.chain.log_z else "" for x in summaries)])
+
+    changes: list[Cell] = [
+        measurement(*log, sign="+") if log else "" if against is None else "reference"
+        for against, log in factors
     ]
-    factors, notes = _bayes_factors(chains, labels)
-    for chain, title, factor in zip(chains, labels, factors):
-        has = shown(chain)
-        row: list[Cell] = [title, *(_estimate(chain, name) if name in has else "" for name in names)]
-        row += [_limit(chain) if SIGMA in has else "" for _ in limits]
-        rows.append([*row, measurement(*chain.log_z) if chain.log_z else "", factor])
-    return _with_notes(rows, notes + [note for chain in chains for note in chain.notes], form)
+    # One reference speaks for itself.
+    if len({factor.against for factor in factors} - {None}) > 1 and any(factor.log for factor in factors):
+        columns.append(["Against", *(labels[i] if log and i is not None else "" for i, log in factors)])
+    columns.append([Math("Delta ln Z", r"\Delta \ln Z"), *changes])
+    if intervals or title:
+        kind = "Medians and central 68% intervals." if intervals else "Means and standard deviations."
+        notes = [kind, *notes]
+    rows = [list(row) for row in zip(*columns)]
+    return _with_notes(rows, [*notes, *(note for own in summaries for note in own.notes)], form, title)
