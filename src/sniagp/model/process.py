@@ -16,7 +16,11 @@ from sniagp.model.parameters import Parameter, Values
 from sniagp.model.separations import Separation
 
 Correlation = Callable[[Array], Array]  # of the separation itself
-_TABLE_RANGE = (-30.0, 7.0)  # of ln(s / d)
+_TABLE_RANGE = (-30, 7)  # of ln(s / d): from the rounding of s to where no kernel is left
+_TABLE_DENSITY = 128  # knots in each unit of it
+_ROUGHEST_TABLE = 0.01  # nu, below which a kernel outlasts that range
+_NEGLIGIBLE = 1e-12  # correlation
+_REACHES = np.geomspace(1, 1e3, 100)  # in units of d
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +56,15 @@ class Process:
         """The standard deviation of the process at the redshifts z, mag."""
         if self.envelope is None:
             return gp["sigma"]
-        return gp["sigma"] * self.envelope.profile(z, *(gp[own.name] for own in self.envelope.parameters))
+        return gp["sigma"] * self._profile(gp, z)
+
+    def _profile(self, gp: Values, z: Array) -> Array:
+        assert self.envelope is not None
+        return self.envelope.profile(z, *[gp[own.name] for own in self.envelope.parameters])
+
+    def envelope_values(self, gp: Values) -> Array:
+        """a(z) in the rows that the process touches, else 0."""
+        return self.affected * self._profile(gp, self.z)
 
     def amplitudes(self, gp: Values) -> Array:
         """The same in each row."""
@@ -82,27 +94,33 @@ class Process:
         return k
 
     def fast_correlation(self, gp: Values) -> Correlation:
-        """The kernel by look-up in ln s, good to 1e-6 at a small part of the Bessel function's cost."""
-        (low, high), d = _TABLE_RANGE, gp["d"]
-        # A rougher kernel is not flat at the table's ends, and an RBF is cheap as it is.
-        if not (self.kernel.matern_family and 0.25 <= self.kernel.smoothness(gp) < math.inf):
+        """The kernel from a cubic spline in ln s, good to 1e-9 and far quicker than a Bessel function."""
+        if not (self.kernel.matern_family and _ROUGHEST_TABLE <= self.kernel.smoothness(gp) < math.inf):
             return self.correlation(gp)
-        coarse = np.concatenate([np.arange(low, -4, 0.25), np.arange(-4, high + 0.01, 0.04)])
-        spline = CubicSpline(coarse, self.correlation(gp)(d * np.exp(coarse)))
-        density = 384
-        table = spline(np.arange(low * density, high * density + 2) / density)
-        table[np.abs(table) < 1e-14] = 0.0
-        slopes = np.diff(table)
+        (low, high), d = _TABLE_RANGE, gp["d"]
+        knots = np.arange((high - low) * _TABLE_DENSITY + 1)
+        table = CubicSpline(knots, self.correlation(gp)(d * np.exp(low + knots / _TABLE_DENSITY))).c
+        table[np.abs(table) < _NEGLIGIBLE**2] = 0.0
+        table[:, 0] = [0.0, 0.0, 0.0, 1.0]  # for s = 0
+        ends = d * np.exp(low + np.array([0.5, knots[-1] - 0.5]) / _TABLE_DENSITY)
 
         def correlation(s: Array) -> Array:
-            position = np.clip(s, d * math.exp(low + 0.01), d * math.exp(high - 0.01))
-            np.log(position, out=position)
+            position = np.log(np.clip(s, *ends))
             position -= math.log(d) + low
-            position *= density
+            position *= _TABLE_DENSITY
             index = position.astype(np.intp)
             position -= index
-            position *= slopes.take(index)
-            position += table.take(index)
-            return position
+            total = table[0].take(index)
+            for coefficients in table[1:]:
+                total *= position
+                total += coefficients.take(index)
+            return np.asarray(total)
 
         return correlation
+
+    def reach(self, gp: Values) -> float:
+        """A separation beyond which the correlation is negligible. Only a Matern is known to stay so."""
+        if not self.kernel.matern_family:
+            return math.inf
+        s = gp["d"] * _REACHES
+        return float(np.append(s, math.inf)[np.sum(self.correlation(gp)(s) > _NEGLIGIBLE)])

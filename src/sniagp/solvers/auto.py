@@ -1,25 +1,34 @@
-"""The default solver: the smallest reduced model with a small enough error, or else an exact solve."""
+"""The default solver: the quickest strategy whose own error estimate is small enough."""
 
+import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 
 from sniagp.arrays import Array, Arrays
 from sniagp.cache import cached, digest
 from sniagp.model.parameters import Values
-from sniagp.model.process import Process
-from sniagp.solvers import banded, stationary, windowed
-from sniagp.solvers.dense import gaussian, gaussian_form
-from sniagp.solvers.exact import ExactSolver
-from sniagp.solvers.lengths import Lengths, active
-from sniagp.solvers.problem import Form, Level, Problem, Solution
+from sniagp.progress import bar
+from sniagp.solvers import banded, enveloped, stationary
+from sniagp.solvers.dense import gaussian
+from sniagp.solvers.exact import ExactSolver, Window
+from sniagp.solvers.lengths import Lengths, separation_range
+from sniagp.solvers.level import Complete
+from sniagp.solvers.problem import Form, Problem, Solution
+from sniagp.solvers.strategy import Estimate, Strategy, Trial, gram
+from sniagp.solvers.sweep import Sweep
 from sniagp.solvers.threads import OneThread
 
-_ROUNDING = 2e-7  # of the single-precision tables, relative to the whitened kernel's trace
-_ITSELF = np.ones((1, 1))  # the probe of a single column
+# The promise: ln L is within 0.03, plus 1% of its drop from the best fit with no GP.
+_TOLERANCE, _TOLERANCE_SLOPE = 0.03, 0.01
+_SAFETY = 3.0  # an error estimate is statistical, so it must be this far within the promise
+_DROPPED_RBF = 3e-3  # the most that one RBF which is left out could change chi-square
+_SMALL_SAMPLE = 100  # rows, up to which one level holds them all
 _WORTH_THREADS = 4000  # rows, for the exact solve
-_UNTOUCHED = 1e-6  # a GP amplitude this far below a row's error leaves the row alone
+
+Judge = Callable[[Estimate], tuple[bool, float]]  # whether it will do, and the least error that is allowed
 
 
 class AutoSolver:
@@ -27,107 +36,92 @@ class AutoSolver:
         """`good_fit` holds the design's coefficients at a good fit with no GP."""
         self._problem = problem
         self._root, self._log_det = problem.plain["root"], float(problem.plain["log_det"])
-        self._good_chi2 = self._plain_chi2(good_fit)
-        self._levels: list[Level] = []
-        if problem.process is not None:
-            self._process = problem.process
-            self._exact = ExactSolver(problem, problem.process)
-            self._threshold = _UNTOUCHED * np.sqrt(problem.covariance.diagonal())
-            self._one_thread = OneThread()
-            self._prepare(problem.process, good_fit, progress)
+        self._good_chi2 = float(gram(self._root.dot(good_fit)))
+        self.strategies: list[Strategy] = []  # those before the exact solve, the quickest first
+        self._lengths: Lengths | None = None
+        if (process := problem.process) is None:
+            return
+        self._process, self._exact, self._one_thread = process, ExactSolver(problem, process), OneThread()
+        large = len(process.z) > _SMALL_SAMPLE
+        if process.kernel.matern_family:
+            tables = self._add_levels(good_fit, progress) if large else self._add_complete()
+            self._lengths = Lengths(tables["separations"])
+            # An RBF of variance w changes chi-square by at most w tr(P) chi2, and ln det by w tr(P) N.
+            self._negligible = _DROPPED_RBF / (
+                1 + float(tables["precision"]) * max(self._good_chi2, len(process.z))
+            )
+        if process.envelope:
+            self.strategies.append(Window(problem, process))
+        if process.kernel.matern_family and large:
+            shifts = cached("shifts", problem.key, lambda: banded.build(problem))
+            self.strategies.append(banded.Band(problem, process, shifts))
 
-    def _prepare(self, process: Process, good_fit: Array, progress: Callable[[str], None]) -> None:
-        problem, method = self._problem, windowed if process.envelope else stationary
-        if not (process.kernel.matern_family and method.level_sizes(problem)):
-            return  # a sample too small for any level is quick to solve exactly
+    def _add_complete(self) -> Arrays:
+        problem, process = self._problem, self._process
+        tables = {"separations": separation_range(process), "precision": problem.noise.inverse().trace()}
+        self.strategies.append(Complete(problem, process, tables))
+        return tables
+
+    def _add_levels(self, good_fit: Array, progress: Callable[[str], None]) -> Arrays:
+        problem, process = self._problem, self._process
+        method = enveloped if process.envelope else stationary
 
         def build() -> Arrays:
             progress("Building the solver's tables, once for this sample and separation ...")
-            start = time.perf_counter()
-            tables: Arrays = method.build(problem, process, good_fit)
+            start, separations = time.perf_counter(), separation_range(process)
+            with bar("Building the solver's tables", "products") as products:
+                sweep = Sweep(process, problem.noise, Lengths(separations), products.update)
+                tables: Arrays = method.build(problem, sweep, good_fit)
             progress(f"... built in {time.perf_counter() - start:.0f} s")
-            return tables
+            return tables | {"separations": separations, "precision": sweep.precision.sum()}
 
         tables = cached("solver", digest([problem.process_key, method.__name__]), build)
-        self._lengths, self._traces = Lengths(tables["separations"]), tables["traces"]
-        self._rounding = _ROUNDING * float(self._traces.max())
-        self._levels = method.levels(problem, tables)
-        self._banded = banded.BandedSolver(
-            problem, process, cached("shifts", problem.key, lambda: banded.build(problem))
-        )
+        self.strategies += method.levels(problem, tables)
+        return tables
 
-    def _plain_chi2(self, v: Array) -> float:
-        whitened = self._root.dot(v)
-        return float(whitened.dot(whitened))
+    def trial(self, gp: Values) -> Trial:
+        process, sigma, rbfs = self._process, gp["sigma"], None
+        if self._lengths is not None:
+            rbfs = self._lengths.rbfs(sigma * sigma, gp["d"], process.kernel.smoothness(gp), self._negligible)
+        return Trial(gp, rbfs, process.envelope_values(gp) if process.envelope else None)
 
-    def _allowed(self, totals: Array) -> Array:
-        """The error that may be accepted in these values of chi2 + log_det.
+    def _first(self, v: Array, gp: Values | None, judge: Judge) -> Estimate:
+        if gp is None or gp["sigma"] == 0:
+            return Estimate(gram(self._root.dot(v)), self._log_det, 0.0, "plain")
+        with self._one_thread:
+            trial, limit = self.trial(gp), math.inf
+            for strategy in self.strategies:
+                if (estimate := strategy.estimate(v, trial, limit)) is not None:
+                    accepted, limit = judge(estimate)
+                    if accepted:
+                        return estimate
+        with self._one_thread if len(self._process.z) < _WORTH_THREADS else nullcontext():
+            return self._exact.estimate(v, trial, limit)
 
-        The promise is 0.03 + 0.01 drop in ln L, or 0.06 + 0.01 (excess over a good fit) here. Estimates are
-        held to a third of that.
-        """
-        return 0.02 + 0.0033 * np.maximum(totals - (self._log_det + self._good_chi2), 0.0)
+    def _keeps_promise(self, estimate: Estimate) -> tuple[bool, float]:
+        drop = max(float(estimate.chi2) - self._good_chi2 + estimate.log_det - self._log_det, 0.0) / 2
+        limit = 2 * (_TOLERANCE + _TOLERANCE_SLOPE * drop) / _SAFETY  # the 2 is from ln L to chi2 + log_det
+        return estimate.error <= limit, limit
+
+    def estimate(self, v: Array, gp: Values | None) -> Estimate:
+        """The solution for the residual design @ v, with the strategy that answered and its error."""
+        return self._first(v, gp, self._keeps_promise)
 
     def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
-        if gp is None or gp["sigma"] == 0:
-            return (
-                gaussian(self._problem.noise, residual())
-                if v is None
-                else (self._plain_chi2(v), self._log_det)
-            )
-        with self._one_thread:
-            if (
-                v is not None
-                and self._levels
-                and (form := self._reduced(v[:, None], _ITSELF, gp, self._allowed))
-            ):
-                return float(form.matrix[0, 0]), form.log_det
-            if len(self._threshold) < _WORTH_THREADS:
-                return self._exact.solve(residual(), gp)
-        return self._exact.solve(residual(), gp)
+        if v is not None:
+            estimate = self._first(v, gp, self._keeps_promise)
+            return float(estimate.chi2), estimate.log_det
+        if gp is None:
+            return gaussian(self._problem.noise, residual())
+        with self._one_thread if len(self._process.z) < _WORTH_THREADS else nullcontext():
+            return gaussian(self._exact.noise(gp), residual())
 
     def form(self, gp: Values, probes: Array, allowed: Callable[[Array], Array]) -> Form:
-        if gp["sigma"] == 0:
-            return Form(self._root.T @ self._root, self._log_det)
-        with self._one_thread:
-            form = self._reduced(np.eye(probes.shape[1]), probes.T, gp, allowed) if self._levels else None
-        matrix, log_det = form or gaussian_form(self._exact.noise(gp), self._problem.design)
-        return Form((matrix + matrix.T) / 2, log_det)
+        few = probes.shape[1]
 
-    def _reduced(
-        self, columns: Array, probes: Array, gp: Values, allowed: Callable[[Array], Array]
-    ) -> Form | None:
-        weights, variance = (
-            self._lengths.weights(gp["d"], self._process.kernel.smoothness(gp)),
-            gp["sigma"] ** 2,
-        )
+        def judge(estimate: Estimate) -> tuple[bool, float]:
+            limits = allowed(estimate.chi2.diagonal()[few:] + estimate.log_det)
+            return bool(np.all(estimate.error[few:] <= limits)), float(limits.min())
 
-        def room(form: Form) -> Array:
-            return allowed((form.matrix.dot(probes) * probes).sum(axis=0) + form.log_det)
-
-        amplitudes, touched = None, len(self._threshold)
-        if self._process.envelope:
-            amplitudes = self._process.amplitudes(gp)
-            window = (amplitudes > self._threshold).nonzero()[0]
-            touched = len(window)
-        if weights is not None:
-            scaled = variance * weights
-            used, hope = active(scaled, self._traces), np.inf
-            for level in self._levels:
-                if touched < level.size:
-                    break
-                mix = scaled if amplitudes is None else weights
-                if (estimate := level.solve(columns, probes, mix, used, amplitudes, hope)) is not None:
-                    form = Form(estimate[0], self._log_det + estimate[1])
-                    limits = room(form) - self._rounding * variance
-                    if (estimate[2] <= limits).all():
-                        return form
-                    hope = limits.min()
-        if touched < 0.55 * len(self._threshold):
-            change, plain = self._exact.window(columns, gp, window), self._root @ columns
-            return Form(plain.T @ plain + change.matrix, self._log_det + change.log_det)
-        if (estimate := self._banded.solve(self._problem.design @ columns, probes, gp)) is not None:
-            form = Form(estimate[0], estimate[1])
-            if (estimate[2] <= room(form)).all():
-                return form
-        return None
+        estimate = self._first(np.hstack([np.eye(few), probes.T]), gp, judge)
+        return Form(estimate.chi2[:few, :few].copy(), estimate.log_det)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -15,7 +15,6 @@ from sniagp.model.process import Process
 from sniagp.solvers.noise import Noise
 
 Solution = tuple[float, float]  # chi-square and log-determinant
-Estimate = tuple[Array, float, Array]  # a form among some columns, log_det, and the error at each probe
 _WORTH_CACHING = 300  # rows
 _FACTORS: WeakValueDictionary[str, Cholesky] = WeakValueDictionary()  # models of one sample share one
 
@@ -82,18 +81,3 @@ class Solver(Protocol):
 
     def form(self, gp: Values, probes: Array, allowed: Callable[[Array], Array]) -> Form:
         """At the (k, few) `probes`, chi2 + log_det may be off by allowed(those k totals)."""
-
-
-class Level(Protocol):
-    """One size of a reduced solver."""
-
-    size: int
-
-    def solve(
-        self, columns: Array, probes: Array, weights: Array, used: slice, amplitudes: Any, hope: float
-    ) -> Estimate | None:
-        """For the kernel `weights` @ (the RBFs), of which those `used` matter, times any `amplitudes`.
-
-        The form is among the (few, c) `columns`, and the (c, k) `probes` are combinations of them. None if
-        the error cannot be below `hope`. The log-determinant leaves out that of the covariance.
-        """

@@ -1,128 +1,138 @@
-"""The reduced solver for a kernel with no envelope. docs/solver.md derives it.
+"""The levels for a kernel with no envelope. docs/solver.md derives them, with these names.
 
 In a basis [U, rest], the whitened kernel is [[A, E'], [E, D]]. A level solves the block A exactly, and
-looks at E and D through a few random directions, to correct for them and to estimate its own error.
+looks at E and D along a few random directions, to correct for them and to estimate its own error.
 """
 
 import math
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtrs, stpttr
 
 from sniagp.arrays import Array, Arrays, blocks
-from sniagp.model.process import Process
 from sniagp.solvers.basis import extend, nested_basis, orthonormal
-from sniagp.solvers.lengths import Lengths, separation_range
-from sniagp.solvers.problem import Estimate, Level, Problem
+from sniagp.solvers.level import packed, solve_inside, unpacking
+from sniagp.solvers.problem import Problem
 from sniagp.solvers.spectrum import four_moments, two_moments
-from sniagp.solvers.sweep import multiply, project, row_sums
+from sniagp.solvers.strategy import Estimate, Strategy, Trial, gram, norm2
+from sniagp.solvers.sweep import Sweep
 
-# Basis vectors beyond the design, and random directions, of each level.
+# Each level's basis vectors beyond the design, and its random directions. Each costs about thrice the last.
 _LEVELS = ((16, 16), (44, 16), (84, 64), (156, 96), (292, 128), (488, 128), (1100, 128))
-_PROBES = 128
-_MANY_PROBES = 64  # enough to measure the skewness of D's spectrum
+_DIRECTIONS = 128  # outside the largest level
+_MANY_DIRECTIONS = 64  # enough to measure the skewness of D's spectrum
+_MOST_SHARE = 0.8  # of the rows, that a level and its directions may take
+_QUICK_SIZE, _QUICK_SHARE = 600, 1 / 8  # a level above both would slow the set-up more than it saves
+_TINY = 1e-12  # keeps the traces of a vanishing D positive, despite rounding
+# Factors of the error's terms, for p directions. scripts/stress.py shows whether they are enough.
+_SPECTRUM = 0.5  # over p: the noise of t3, as a p x p block of D measures it
+_LEAK = 3.5  # over sqrt(p): 2.5 standard deviations of a chi-square with p degrees of freedom
+_COUPLING = 4.0  # over p: the same for a sum over several such chi-squares
+_WITH_FEW = (
+    0.15,
+    1.5,
+    0.5,
+)  # in place of those three: t3 is guessed, and few directions can see far too little
+_DAMPING = 0.4  # the share of the leak's damping that is uncertain, since one eigenvalue stands for all
 
 
-def level_sizes(problem: Problem) -> list[tuple[int, int]]:
-    """The levels that fit in the sample."""
+def _shapes(problem: Problem) -> list[tuple[int, int]]:
+    """The size and the number of directions of each level that suits the sample."""
     n, columns = problem.design.shape
-    fitting = [(columns + extra, probes) for extra, probes in _LEVELS if columns + extra + _PROBES < 0.8 * n]
-    return [(size, probes) for size, probes in fitting if size < max(600, n / 8)]  # or set-up would be slow
+    shapes = [(columns + extra, p) for extra, p in _LEVELS]
+    return [(m, p) for m, p in shapes if m + p < _MOST_SHARE * n and m < max(_QUICK_SIZE, _QUICK_SHARE * n)]
 
 
-def _gram(stack: Array) -> Array:
-    flat = stack.reshape(len(stack), -1)
-    return np.asarray(
-        sum(part @ part.T for part in (flat[:, x].astype(float) for x in blocks(flat.shape[1], 1 << 16)))
-    )
+def _products(stack: Array) -> Array:
+    """tr X_i' X_j, for a stack of matrices X."""
+    chunks = (stack[:, rows].reshape(len(stack), -1).astype(float) for rows in blocks(stack.shape[1]))
+    return sum((chunk @ chunk.T for chunk in chunks), np.zeros((len(stack), len(stack))))
 
 
-def build(problem: Problem, process: Process, good_fit: Array) -> Arrays:
-    """For each level and RBF length: A, the sampled E and D, and the first two moments of D."""
-    rng = np.random.default_rng(0)
-    separations = separation_range(process)
-    lengths, levels, factor = Lengths(separations), level_sizes(problem), problem.noise
-    n, top = len(process.z), levels[-1][0]
-    basis = nested_basis(problem, process, lengths, good_fit, [size for size, _ in levels], rng)
-    basis = extend(basis, rng.standard_normal((n, _PROBES)))
+def build(problem: Problem, sweep: Sweep, good_fit: Array) -> Arrays:
+    """For each level and RBF length: A, the sampled E and D, and t1 and t2."""
+    if not (shapes := _shapes(problem)):
+        return {}
+    rng, noise, total = np.random.default_rng(0), problem.noise, sweep.traces.sum(axis=1)
+    n, top = len(problem.design), shapes[-1][0]
+    count = min(_DIRECTIONS, n - top)
+    basis = nested_basis(problem, sweep, good_fit, [m for m, _ in shapes], rng)
+    basis = extend(basis, rng.standard_normal((n, count)))
+    weights = np.ascontiguousarray(noise.weigh(basis))
 
-    traces = row_sums(process, lengths.values, factor.inverse()).sum(axis=1)
-    weights = np.ascontiguousarray(factor.weigh(basis), dtype=np.float32)  # twice as fast, and precise enough
-    projected = project(process, lengths.values, weights)
-    probed = multiply(process, lengths.values, weights[:, top:])
-    scale = (n - top) / _PROBES
-    # The probes measure D's spread about its mean, which is known exactly and would only add noise.
-    mean = (traces - np.einsum("jii->j", projected[:, :top, :top])) / (n - top)
-    for j, product in enumerate(probed):
-        inside = basis[:, :top] @ projected[j, :top, top:]
-        probed[j] = factor.whiten(product) - inside - mean[j] * basis[:, top:]
-    beyond = scale * _gram(probed) + (n - top) * np.outer(mean, mean)
+    # Outside the largest level, the directions measure t2. They need only D's spread about its mean
+    # eigenvalue, which is known exactly. Single precision halves the memory, and t2 is a small term.
+    kernels, means = np.empty((len(total), top + count, top + count)), np.empty(len(total))
+    spreads = np.empty((len(total), n, count), np.float32)
+    for j, kernel in enumerate(kernels):
+        product = sweep.product(j, weights)
+        kernel[:] = sweep.sandwich(j, weights, weights, product)
+        means[j] = (total[j] - kernel[:top, :top].trace()) / (n - top)
+        inside = basis[:, :top] @ kernel[:top, top:]
+        spreads[j] = noise.whiten(product[:, top:]) - inside - means[j] * basis[:, top:]
+    scale = (n - top) / count
+    t2_beyond = scale * _products(spreads) + (n - top) * np.outer(means, means)
+    del spreads
 
-    tables = {
-        "separations": separations,
-        "traces": traces,
-        "design": basis.T[:top] @ factor.whiten(problem.design),
-    }
-    for level, (size, probes) in enumerate(levels):
+    tables = {"design": basis.T[:top] @ noise.whiten(problem.design)}
+    for level, (m, p) in enumerate(shapes):
         # Directions drawn uniformly from everything outside this level, in terms of the larger basis.
-        within, past = rng.standard_normal((top - size, probes)), math.sqrt(n - top) * np.eye(_PROBES, probes)
+        within, past = rng.standard_normal((top - m, p)), math.sqrt(n - top) * np.eye(count, p)
         directions = orthonormal(np.vstack([within, past]))
-        edge = directions.T @ projected[:, size:]
-        a, e, d = projected[:, :size, :size], edge[:, :, :size], edge[:, :, size:] @ directions
-        t1 = traces - np.einsum("jii->j", a)
-        unused = projected[:, size:top]
-        t2 = beyond + _gram(unused[:, :, size:top]) + 2 * scale * _gram(unused[:, :, top:])
-        typical = np.abs(t2.diagonal()) / np.maximum(t1, 1e-6)
-        tables[f"moments{level}"] = np.vstack([t2, t1, typical])
-        pieces = [a[:, *np.triu_indices(size)], e, d if probes >= _MANY_PROBES else d[:, :0]]
-        flat = [piece.reshape(len(a), -1) for piece in pieces]
-        tables[f"blocks{level}"] = np.hstack(flat, dtype=np.float32)
+        rows = []
+        for kernel in kernels:
+            edge = directions.T @ kernel[m:]
+            d = edge[:, m:] @ directions if p >= _MANY_DIRECTIONS else edge[:0]
+            rows.append(np.concatenate([packed(kernel[:m, :m]), edge[:, :m].ravel(), d.ravel()]))
+        t1 = total - np.einsum("jii->j", kernels[:, :m, :m])
+        t2 = t2_beyond + _products(kernels[:, m:top, m:top]) + 2 * scale * _products(kernels[:, m:top, top:])
+        eigenvalues = np.abs(t2.diagonal()) / np.maximum(t1, _TINY**0.5)
+        tables |= {
+            f"blocks{level}": np.array(rows),
+            f"moments{level}": np.column_stack([t2, t1, eigenvalues]),
+        }
     return tables
 
 
-class _Level:
-    def __init__(self, tables: Arrays, level: int, size: int, probes: int, n: int) -> None:
-        self.size, self._probes, self._rest = size, probes, n - size
+class Level:
+    def __init__(self, problem: Problem, tables: Arrays, level: int, m: int, p: int) -> None:
+        self._name, self._p, self._rest = f"level {m}", p, len(problem.design) - m
         self._moments, self._blocks = tables[f"moments{level}"], tables[f"blocks{level}"]
-        self._design = tables["design"][:size]
-        self._identity = np.eye(size, order="F")
+        self._design, self._log_det = tables["design"][:m], float(problem.plain["log_det"])
+        self._unpacking, self._e_start = unpacking(m), m * (m + 1) // 2
+        self._d_start, self._many = self._e_start + p * m, p >= _MANY_DIRECTIONS
+        self._spectrum_error, self._leak_error, self._coupling_error = (
+            (_SPECTRUM / p, _LEAK / math.sqrt(p), _COUPLING / p) if self._many else _WITH_FEW
+        )
 
-    def solve(
-        self, columns: Array, probes: Array, weights: Array, used: slice, amplitudes: None, hope: float
-    ) -> Estimate | None:
-        m, p, scale = self.size, self._probes, self._rest / self._probes
-        moments = self._moments.dot(weights)
-        t1, typical = moments[-2:].tolist()
-        t1, t2 = max(t1, 1e-12), max(float(moments[:-2].dot(weights)), 1e-24)
-        typical = max(typical, t2 / t1)  # an eigenvalue of D
-        error = t2 * typical * (0.15 if p < _MANY_PROBES else 0.5 / p)
-        if error > hope:
+    def estimate(self, v: Array, trial: Trial, limit: float) -> Estimate | None:
+        if (rbfs := trial.rbfs) is None:
+            return None
+        moments = rbfs.mix(self._moments, rbfs.weights)
+        t1, eigenvalue = moments[-2:].tolist()
+        t1, t2 = max(t1, _TINY), max(float(moments[:-2].dot(rbfs.weights)), _TINY**2)
+        eigenvalue = max(eigenvalue, t2 / t1)
+        if (error := self._spectrum_error * t2 * eigenvalue) > limit:
             return None
 
-        mixed = weights[used].astype(np.float32).dot(self._blocks[used])
-        split = m * (m + 1) // 2
-        lower, failed = dpotrf(stpttr(m, mixed[:split], "L")[0] + self._identity, 1, 0, 1)
-        if failed:
+        mixed, p, doubt = rbfs.mix(self._blocks, rbfs.weights), self._p, None
+        if rbfs.doubt is not None:
+            doubt = rbfs.mix(self._blocks, rbfs.doubt).take(self._unpacking)
+        if (inside := solve_inside(mixed.take(self._unpacking), self._design.dot(v), doubt)) is None:
             return None
-        c = columns.shape[1]
-        sides = np.concatenate((self._design.dot(columns).T, mixed[split : split + p * m].reshape(p, m)))
-        solved = dtrtrs(lower, sides.T, 1, overwrite_b=1)[0]
-        inside, edge = solved[:, :c], solved[:, c:].T
-        leaks = edge.dot(inside)
-        leak = scale * leaks.T.dot(leaks)  # |E x|^2, with x the solution in the basis
-        coupling = scale * float(np.vdot(edge, edge))  # tr E (I + A)^-1 E'
-        if p < _MANY_PROBES:
-            rest = two_moments(t1, t2) - coupling / (1 + typical)
+
+        scale, e = self._rest / p, mixed[self._e_start : self._d_start].reshape(p, -1)
+        ex, edge = e.dot(inside.x), inside.whiten(e)
+        leak, coupling = scale * norm2(ex), scale * float(np.vdot(edge.T, edge.T))
+        if self._many:
+            outside = four_moments(t1, t2, self._rest, mixed[self._d_start :].reshape(p, p), gram(edge))
         else:
-            rest = four_moments(t1, t2, self._rest, mixed[split + p * m :].reshape(p, p), edge @ edge.T)
-        damped = typical / (1 + typical)
-        leak_noise, coupling_noise = (1.5, 0.5) if p < _MANY_PROBES else (3.5 / math.sqrt(p), 4 / p)
-        at_probes = (leak.dot(probes) * probes).sum(axis=0)
-        errors = at_probes * (leak_noise + 0.4 * damped) + (error + coupling * coupling_noise)
-        log_det = 2 * float(np.log(lower.diagonal()).sum()) + rest
-        return inside.T.dot(inside) + leak * (1 - damped), log_det, errors
+            outside = two_moments(t1, t2) - coupling / (1 + eigenvalue)
+        damping = 1 / (1 + eigenvalue)
+        error += self._coupling_error * coupling
+        error += inside.error + (self._leak_error + _DAMPING * (1 - damping)) * leak
+        chi2 = inside.chi2 + scale * damping * gram(ex)
+        return Estimate(chi2, self._log_det + inside.log_det + outside, error, self._name)
 
 
-def levels(problem: Problem, tables: Arrays) -> list[Level]:
-    n = len(problem.design)
-    return [_Level(tables, level, *shape, n) for level, shape in enumerate(level_sizes(problem))]
+def levels(problem: Problem, tables: Arrays) -> list[Strategy]:
+    return [Level(problem, tables, level, *shape) for level, shape in enumerate(_shapes(problem))]

@@ -1,77 +1,86 @@
-"""Passes over the RBF matrices of many lengths, in pieces, since even one of them may be 2 GB."""
+"""Products with the RBF matrix K_j of every length j. None is ever held whole, since one may be 2 GB."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from sniagp.arrays import Array, blocks
+from sniagp.model.kernels import rbf
 from sniagp.model.process import Process
+from sniagp.solvers.lengths import Lengths
+from sniagp.solvers.noise import Noise
 
-_REACH = 6.5  # lengths, beyond which an RBF is below 1e-9
-_ROWS = 192
-
-
-def _kernels(exponent: Array, nearest: Array, own: Array, lengths: Array) -> Iterator[Array]:
-    for length in np.minimum(lengths, 1e15).tolist():
-        near = np.searchsorted(nearest, _REACH * length)
-        values = exponent[:near] / length**2
-        np.exp(np.maximum(values, -40.0, out=values), out=values)  # the limit keeps out denormals
-        values[own] *= 0.5
-        yield values.T
+_NEGLIGIBLE = 1e-13  # correlation: just above the rounding of a Cholesky factorisation
+_REACH = float(np.sqrt(-2 * np.log(_NEGLIGIBLE)))  # in lengths
+_MOST_RANK = 256  # of a factor. Beyond it, or a quarter of the rows, the sparse product is as quick.
+_AS_INFINITY = 1e9  # times the largest separation: an RBF is then exactly 1, and 0 for a missing coordinate
 
 
-def sweep(
-    process: Process, lengths: Array, dtype: DTypeLike
-) -> Iterator[tuple[Array, Array, Iterator[Array]]]:
-    """Halves H of the matrices K = H + H', as (rows, columns, the piece of H for each length in turn).
+class Sweep:
+    """A long RBF has a low rank, and a short one is sparse. `tick` is called after each product."""
 
-    Columns come nearest first, and a piece stops at the last one that is not zero.
-    """
-    unit = lengths[0]  # keeps a column of any scale within single precision
-    order = np.flatnonzero(process.affected)
-    order = order[np.argsort(process.separation.points[order, 0], kind="stable")]
-    for block in blocks(len(order), _ROWS):
-        rows, columns = order[block], order[block.start :]
-        s = process.separations(columns, rows)
-        nearest = s.min(axis=1)
-        by_distance = np.argsort(nearest, kind="stable")
-        own = np.flatnonzero(by_distance < len(rows))
-        exponent = (-0.5 * np.minimum(s[by_distance] / unit, 1e17) ** 2).astype(dtype)
-        yield rows, columns[by_distance], _kernels(exponent, nearest[by_distance] / unit, own, lengths / unit)
+    def __init__(self, process: Process, noise: Noise, lengths: Lengths, tick: Callable[[], object]) -> None:
+        self.process, self.lengths, self._tick = process, lengths, tick
+        self._values = np.minimum(lengths.values, _AS_INFINITY * lengths.extent)
+        rows = self._rows = np.arange(len(process.z))
+        order = np.argsort(process.separation.points[:, 0], kind="stable")
+        order = order[process.affected[order] > 0]
+        # Blocks of neighbouring rows, and how near each row comes to each block.
+        self._blocks = [order[block] for block in blocks(len(order))]
+        untouched = np.where(process.affected > 0, 0.0, np.inf)
+        self._nearest = [process.separations(block, rows).min(axis=0) + untouched for block in self._blocks]
+        self._factors: dict[int, Array] = {}
+        for j in reversed(range(len(self._values))):
+            if (factor := self._factor(self._values[j])) is None:
+                break
+            self._factors[j] = factor
+        precision = noise.inverse()
+        self.precision = precision.diagonal().copy()  # (N,) mag^-2
+        self.traces = self._diagonals(precision)  # (lengths, N): each row's part of tr(K_j P)
 
+    def _factor(self, length: float) -> Array | None:
+        """B with K = B' B, by pivoted Cholesky factorisation, if it needs few rows."""
+        process = self.process
+        left = process.affected.copy()
+        factor = np.empty((min(_MOST_RANK, len(left) // 4), len(left)))
+        for k in range(len(factor)):
+            if left[pivot := left.argmax()] < _NEGLIGIBLE:
+                return factor[:k].copy()
+            column = rbf(process.separations(self._rows[[pivot]], self._rows)[0] / length) * process.affected
+            factor[k] = (column - factor[:k, pivot] @ factor[:k]) / np.sqrt(left[pivot])
+            left -= factor[k] ** 2
+        return None
 
-def multiply(process: Process, lengths: Array, x: Array) -> Array:
-    """K_j @ x for every length j: (len(lengths), N, k) from (N, k)."""
-    products = np.zeros((len(lengths), *x.shape), x.dtype)
-    for rows, columns, pieces in sweep(process, lengths, x.dtype):
-        at_rows, at_columns = x[rows], x[columns]
-        for product, piece in zip(products, pieces):
-            near = piece.shape[1]
-            product[rows] += piece @ at_columns[:near]
-            product[columns[:near]] += piece.T @ at_rows
-    return products
+    def _pieces(self, j: int) -> Iterator[tuple[Array, Array, Array]]:
+        """The parts of K_j that are not negligible, as (rows, columns, values)."""
+        for rows, nearest in zip(self._blocks, self._nearest):
+            columns = np.flatnonzero(nearest < _REACH * self._values[j])
+            yield rows, columns, rbf(self.process.separations(rows, columns) / self._values[j])
 
+    def product(self, j: int, x: Array) -> Array:
+        """K_j @ x, for (N, k) x."""
+        self._tick()
+        if (factor := self._factors.get(j)) is not None:
+            return factor.T @ (factor @ x)
+        product = np.zeros(x.shape)
+        for rows, columns, values in self._pieces(j):
+            product[rows] = values @ x[columns]
+        return product
 
-def row_sums(process: Process, lengths: Array, matrix: Array) -> Array:
-    """The diagonal of `matrix` @ K_j for every length j, (len(lengths), N). `matrix` is symmetric."""
-    sums = np.zeros((len(lengths), len(matrix)))
-    for rows, columns, pieces in sweep(process, lengths, float):
-        part = matrix[rows][:, columns].T.copy()
-        for total, piece in zip(sums, pieces):
-            near = piece.shape[1]
-            total[rows] += np.einsum("ij,ij->j", part[:near], piece.T)
-            total[columns[:near]] += np.einsum("ij,ij->i", part[:near], piece.T)
-    return sums
+    def sandwich(self, j: int, left: Array, right: Array, product: Array) -> Array:
+        """left' K_j right, where `product` is K_j @ right."""
+        if (factor := self._factors.get(j)) is not None:
+            return (factor @ left).T @ (factor @ right)
+        return left.T @ product
 
-
-def project(process: Process, lengths: Array, x: Array) -> Array:
-    """x' K_j x for every length j: (len(lengths), k, k) from (N, k). Half the work of `multiply`."""
-    halves = np.zeros((len(lengths), x.shape[1], x.shape[1]))
-    for rows, columns, pieces in sweep(process, lengths, x.dtype):
-        at_rows, at_columns = x[rows], x[columns]
-        for half, piece in zip(halves, pieces):
-            half += at_rows.T @ (piece @ at_columns[: piece.shape[1]])
-    for half in halves:
-        half += half.T.copy()
-    return halves
+    def _diagonals(self, matrix: Array) -> Array:
+        """The diagonal of K_j @ matrix for every j, (lengths, N). `matrix` is symmetric."""
+        diagonals = np.zeros((len(self._values), len(matrix)))
+        for j, diagonal in enumerate(diagonals):
+            self._tick()
+            if (factor := self._factors.get(j)) is not None:
+                diagonal[:] = np.einsum("ki,ki->i", factor @ matrix, factor)
+                continue
+            for rows, columns, values in self._pieces(j):
+                diagonal[rows] = np.einsum("ij,ij->i", matrix[np.ix_(rows, columns)], values)
+        return diagonals
