@@ -6,6 +6,9 @@ import numpy as np
 
 from sniagp.arrays import Array
 
+_LINEAR = 1e-3  # a trace below this is the log-determinant too, to 1e-6
+_NARROWEST = 1e-3  # relative: the least width of the eigenvalues, and the lower point's distance from zero
+
 
 def two_moments(t1: float, t2: float) -> float:
     """Exact if the non-zero eigenvalues are equal."""
@@ -13,7 +16,9 @@ def two_moments(t1: float, t2: float) -> float:
 
 
 def _centred(matrix: Array) -> Array:
-    return matrix - matrix.trace() / len(matrix) * np.eye(len(matrix))
+    centred = matrix.copy()
+    centred.ravel()[:: len(matrix) + 1] -= matrix.trace() / len(matrix)
+    return centred
 
 
 def four_moments(t1: float, t2: float, n: int, seen: Array, removed: Array) -> float:
@@ -23,26 +28,25 @@ def four_moments(t1: float, t2: float, n: int, seen: Array, removed: Array) -> f
     Such a compression scales the k-th free cumulant of a spectrum by (p / n)^(k - 1), which gives t3 and t4.
     """
     p = len(seen)
-    share = p / n
+    total = t1 - float(removed.trace()) * n / p
+    if total < _LINEAR:
+        return total
     before, after = _centred(seen), _centred(seen - removed)
     square = after @ after
     b2, b3, b4 = float(square.trace()), float(np.vdot(after, square)), float(np.vdot(square, square))
     # Central moments, scaled so that the second agrees with the better-known t2.
-    scale = max(t2 - t1 * t1 / n, 0.0) / max(float(np.vdot(before, before)), 1e-300)
-    c2 = scale * b2
-    c3 = scale**1.5 * b3
+    scale = max(t2 - t1 * t1 / n, 0.0) / (float(np.vdot(before, before)) or math.inf)
+    mean, c2, c3 = total / n, scale * b2, scale**1.5 * b3
     c4 = scale**2 * (b4 - 2 * b2 * b2 / p) + 2 * c2 * c2 / n
-    total = t1 - float(removed.trace()) / share
-    if total < 1e-3:
-        return total
-    mean = total / n
 
     # ln det = total x the mean of ln(1 + x) / x over eigenvalues x weighted by x: a two-point Gauss rule.
     centre = mean + c2 / total
     second = (c3 + 3 * mean * c2) / total + mean**2
     third = (c4 + 4 * mean * c3 + 6 * mean**2 * c2) / total + mean**3
-    width = math.sqrt(max(second - centre**2, 1e-6 * centre**2))
-    skew = max((third - 3 * centre * width**2 - centre**3) / width**3, width / centre - centre / width + 1e-3)
-    low, high = (skew / 2 + sign * math.sqrt(1 + skew * skew / 4) for sign in (-1, 1))
-    at_low, at_high = (math.log1p(x) / x for x in (max(centre + width * t, 1e-12) for t in (low, high)))
+    width = math.sqrt(max(second - centre**2, (_NARROWEST * centre) ** 2))
+    least_skew = width / centre - centre / width + _NARROWEST  # or the lower point would be negative
+    skew = max((third - 3 * centre * width**2 - centre**3) / width**3, least_skew)
+    high = skew / 2 + math.sqrt(1 + skew * skew / 4)
+    low = skew - high
+    at_low, at_high = (math.log1p(x) / x if x > 0 else 1.0 for x in (centre + width * t for t in (low, high)))
     return total * (high * at_low - low * at_high) / (high - low)
