@@ -10,7 +10,8 @@ from runs import Run, finish, sniagp
 
 from sniagp.pipeline.chains import read_chain
 from sniagp.pipeline.results import hubble_tension
-from sniagp.report.tables import measurement, render
+from sniagp.report.cells import measurement
+from sniagp.report.tables import render
 
 OUT = Path("output/papers")
 PUBLISHED = "supernovae.separation=published"

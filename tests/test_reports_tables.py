@@ -7,7 +7,8 @@ import sys
 import pytest
 from helpers import STORED, sniagp_here, write
 
-from sniagp.report.tables import Math, Mixed, interval, measurement, render
+from sniagp.report.cells import Math, Mixed, interval, measurement
+from sniagp.report.tables import render
 
 PRIOR = "GP in log_redshift: sigma < 0.08 mag, d 0.1 to 3, nu 0.5 to 4.5, and a step of 0 +- 0.04 mag"
 ROWS = [
@@ -53,6 +54,12 @@ def test_tables_compile_with_no_package_and_fit_the_page(layout, tmp_path):
         tmp_path,
     )
     tables = [render(ROWS, ["* 95%"], "latex", "A title"), sniagp_here("compare", *chains, *options)]
+    for count in (3, 5, 6, 14):
+        wide = [
+            ["Chain", *[Math("", r"\Omega_\mathrm{m}")] * count],
+            ["A", *[measurement(-0.3, 0.002, True)] * count],
+        ]
+        tables.append(render(wide, [], "latex", "Wide"))
     body = "\n\n".join(
         [rf"\documentclass[{layout}]{{article}}\begin{{document}}Text.", *tables, r"\end{document}"]
     )

@@ -101,6 +101,8 @@ def read_cobaya(root: Path, burn: float) -> Posterior:
     notes = [f"{root.name} is read from {len(files)} files, one for each chain."] if len(files) > 1 else []
     if burn:
         notes.append(f"The first {burn:.0%} of {root.name} is dropped as burn-in.")
+    if any((own or {}).get(f"marginalise_{x}") for own in likelihoods.values() for x in ("gp", "templates")):
+        notes.append(f"The systematics that {root.name} integrates out are not shown.")
     if temperature != 1:
         notes.append(f"{root.name} is reweighted from a temperature of {temperature:g} to 1.")
     return Posterior(

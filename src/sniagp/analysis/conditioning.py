@@ -67,14 +67,17 @@ class Bins(NamedTuple):
 def bin_by_redshift(likelihood: SupernovaLikelihood, columns: Array, count: int = 24) -> Bins:
     """Fits (N, ...) magnitudes in bins even in ln z, with the release's covariance. Calibrators stay out.
 
-    The offset that all bins share, which m or H0 absorbs, is taken out of the values and of the errors.
+    The bins' weighted mean, which m or H0 absorbs, is taken out of the values and of the errors.
     """
     sample, factor = likelihood.sample, likelihood.problem.noise.factor
     labels = np.full(len(sample), -1)  # the calibrators share one bin, which is fitted and then dropped
     labels[sample.flow] = log_bins(sample.z[sample.flow], count)
-    z, values, errors = (x[int(labels.min() < 0) :] for x in binned(factor, sample.z, columns, labels))
-    _, offset, shared = (x[-1] for x in binned(factor, sample.z, columns, sample.flow))
-    return Bins(z, values - offset, np.sqrt(np.maximum(errors**2 - shared**2, 0.0)))
+    drawn = slice(int(labels.min() < 0), None)
+    z, values, errors = (x[drawn] for x in binned(factor, sample.z, columns, labels))
+    members = factor.whiten(1.0 * (labels[:, None] == np.unique(labels)))
+    covariance = np.linalg.inv(members.T @ members)[drawn, drawn]
+    centring = np.eye(len(z)) - errors**-2 / np.sum(errors**-2)
+    return Bins(z, centring @ values, np.sqrt(np.sum(centring @ covariance * centring, axis=1)))
 
 
 class Goodness(NamedTuple):

@@ -10,11 +10,11 @@ from sniagp.analysis.summary import Summary
 from sniagp.errors import InputError
 from sniagp.options import refuse_unknown
 from sniagp.pipeline.results import as_sampled, bayes_factors, hides_parameters, read_posterior, rebuilt
+from sniagp.report.cells import Cell, Mixed
 from sniagp.report.choice import by_name, for_comparison, named
 from sniagp.report.contours import write_contours
 from sniagp.report.style import is_drawable, paper_style, plain
 from sniagp.report.summaries import comparison
-from sniagp.report.tables import Cell, Mixed
 
 
 def _labels(chains: list[Posterior], options: Namespace) -> list[str]:

@@ -1,15 +1,17 @@
 """Triangles and single panels of 68% and 95% contours."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path as Outline
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from sniagp.analysis.densities import LEVELS, Densities, densities
 from sniagp.analysis.summary import Summary
@@ -52,6 +54,20 @@ def _limits(layers: list[_Layer], key: str) -> tuple[float, float]:
     return min(lows), max(highs)
 
 
+def _label(axis: Axis, text: str) -> None:
+    """A power of ten goes in the label, where matplotlib would put it on top of the next panel."""
+    formatter = ScalarFormatter(useOffset=False)
+    power = math.floor(math.log10(max(map(abs, axis.get_view_interval()))))
+    if -4 < power < 5:
+        formatter.set_scientific(False)
+    else:
+        formatter.set_powerlimits((power, power))
+        text += rf"$\ /\ 10^{{{power}}}$"
+    axis.set_major_formatter(formatter)
+    axis.get_offset_text().set_visible(False)
+    axis.set_label_text(text, fontsize=14)
+
+
 def _legend(figure: Figure, layers: list[_Layer], **place: Any) -> None:
     handles = [
         Patch(facecolor=(own["color"], _FILLS[1]), edgecolor=own["color"])
@@ -69,7 +85,9 @@ def _panel(layers: list[_Layer], labels: dict[str, str], legend: bool) -> Figure
     figure = new_figure(4.6, 4.2 + 0.12 * len(layers))
     axes = figure.subplots()
     _draw_pair(axes, layers, x, y)
-    axes.set(xlabel=x_label, ylabel=y_label, xlim=_limits(layers, x), ylim=_limits(layers, y))
+    axes.set(xlim=_limits(layers, x), ylim=_limits(layers, y))
+    _label(axes.xaxis, x_label)
+    _label(axes.yaxis, y_label)
     axes.tick_params(top=True, right=True)
     axes.locator_params(nbins=6)
     if legend:
@@ -110,8 +128,7 @@ def _triangle(layers: list[_Layer], labels: dict[str, str], legend: bool) -> Fig
             axes.tick_params(axis="x", labelrotation=45 if size > 1 else 0)
             for axis, shown, key in ((axes.xaxis, bottom, x), (axes.yaxis, left, y)):
                 if shown:
-                    axis.set_label_text(labels[key], fontsize=14)
-            axes.ticklabel_format(useOffset=False, useMathText=True)
+                    _label(axis, labels[key])
     figure.align_labels()
     if legend:
         place = {"loc": "upper right"} if size > 2 else {"loc": "lower left", "bbox_to_anchor": (0, 1)}

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from sniagp.analysis.evolution_curves import Section
 from sniagp.arrays import Array, Arrays
+from sniagp.report.cells import Cell, Math, measurement
 from sniagp.report.style import BLUE, GREY, VERMILION, bands, log_redshift, new_figure, plain
-from sniagp.report.tables import Cell, Math, measurement, render
+from sniagp.report.tables import render
 
 _LCDM: dict[str, Any] = {"color": VERMILION, "linestyle": "--", "label": r"Planck $\Lambda$CDM"}
 _CONSTANT: dict[str, Any] = _LCDM | {"label": r"Constant $M$, Planck $\Lambda$CDM"}
@@ -94,7 +95,7 @@ def evolution_figures(
             axes.axhline(
                 0 if name == "slope" else result["offset"], color="black", linewidth=0.7, linestyle=":"
             )
-            axes.set(xlabel="Redshift $z$", ylabel=_ORDINATES[name], xlim=(0, z[-1]))
+            axes.set(xlabel="Redshift $z$", ylabel=_ORDINATES[name], xlim=(0, 1.02 * z[-1]))
         if name == "delta_m":
             bins = curves["delta_m_points"]
             axes.errorbar(bins["z"], bins["delta_m"], bins["error"], label="Binned, mean baseline", **_POINTS)

@@ -6,8 +6,9 @@ from sniagp.analysis.scan.result import Scan, Verdict
 from sniagp.analysis.scan.reweighting import SOUND
 from sniagp.analysis.scan.tipping import LEVELS
 from sniagp.analysis.scan.variants import ANY, NO_SUPERNOVAE
+from sniagp.report.cells import Cell, Math, measurement
 from sniagp.report.parameters import label, short
-from sniagp.report.tables import Cell, Math, measurement, render
+from sniagp.report.tables import render
 
 _CHI2 = Math("Delta chi2", r"\Delta\chi^2")
 _LARGEST = 5  # single supernovae, and surveys, that the shares list

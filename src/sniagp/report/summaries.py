@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from sniagp.analysis.summary import Summary
 from sniagp.model.kernels import SIGMA
 from sniagp.pipeline.results import BayesFactor
+from sniagp.report.cells import Cell, Math, interval, measurement, upper_limit
 from sniagp.report.parameters import typeset
-from sniagp.report.tables import Cell, Math, interval, measurement, render, upper_limit
+from sniagp.report.tables import render
 
 _PRIOR_NOTE = "* Set in part by the prior: the posterior reaches the edge of its range."
 _LOG_Z = Math("ln Z", r"\ln Z")
