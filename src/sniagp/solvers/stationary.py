@@ -16,8 +16,8 @@ from sniagp.solvers.spectrum import four_moments, two_moments
 from sniagp.solvers.strategy import Estimate, Strategy, Trial, gram, norm2
 from sniagp.solvers.sweep import Sweep
 
-# Each level's basis vectors beyond the design, and its random directions. Each costs about thrice the last.
-_LEVELS = ((16, 16), (44, 16), (84, 64), (156, 96), (292, 128), (488, 128), (1100, 128))
+# Each level's basis vectors beyond the design, and its random directions. Each costs several times the last.
+_LEVELS = ((16, 16), (44, 16), (84, 64), (156, 96), (380, 128), (1100, 128))
 _DIRECTIONS = 128  # outside the largest level
 _MANY_DIRECTIONS = 64  # enough to measure the skewness of D's spectrum
 _MOST_SHARE = 0.8  # of the rows, that a level and its directions may take
@@ -27,11 +27,8 @@ _TINY = 1e-12  # keeps the traces of a vanishing D positive, despite rounding
 _SPECTRUM = 0.5  # over p: the noise of t3, as a p x p block of D measures it
 _LEAK = 3.5  # over sqrt(p): 2.5 standard deviations of a chi-square with p degrees of freedom
 _COUPLING = 4.0  # over p: the same for a sum over several such chi-squares
-_WITH_FEW = (
-    0.15,
-    1.5,
-    0.5,
-)  # in place of those three: t3 is guessed, and few directions can see far too little
+# In place of those three, with few directions: t3 is guessed, and they can see far too little.
+_WITH_FEW = (0.15, 1.5, 0.5)
 _DAMPING = 0.4  # the share of the leak's damping that is uncertain, since one eigenvalue stands for all
 
 
