@@ -140,7 +140,7 @@ STRATEGIES = [
     ("level 36", pantheon_plus, {}, {}),
     ("level 36", pantheon_plus, {"kernel": "rbf"}, {}),
     ("level 36", pantheon_plus, {}, {"nu": 12.0}),
-    ("level 104", pantheon_plus, {}, {"sigma": 0.06, "d": 0.1, "nu": 0.5}),
+    ("level 104", pantheon_plus, {}, {"sigma": 0.06, "d": 0.06, "nu": 0.5}),
     ("level 32", pantheon_plus, {"envelope": "plateau"}, {}),
     ("complete", lambda: pantheon_plus(20), {"envelope": "gaussian"}, {}),
     ("window", lambda: pantheon_plus(6), {"envelope": "gaussian"}, {"sigma": 0.4, "d": 1e-3, "w": 0.02}),

@@ -21,6 +21,7 @@ _LEVELS = ((16, 16), (44, 16), (84, 64), (156, 96), (380, 128), (1100, 128))
 _DIRECTIONS = 128  # outside the largest level
 _MANY_DIRECTIONS = 64  # enough to measure the skewness of D's spectrum
 _MOST_SHARE = 0.8  # of the rows, that a level and its directions may take
+_LEAST_GROWTH = 1.5  # over the level before, for one that is cut to that share to be worth keeping
 _QUICK_SIZE, _QUICK_SHARE = 600, 1 / 8  # a level above both would slow the set-up more than it saves
 _TINY = 1e-12  # keeps the traces of a vanishing D positive, despite rounding
 # Factors of the error's terms, for p directions. scripts/stress.py shows whether they are enough.
@@ -35,8 +36,14 @@ _DAMPING = 0.4  # the share of the leak's damping that is uncertain, since one e
 def _shapes(problem: Problem) -> list[tuple[int, int]]:
     """The size and the number of directions of each level that suits the sample."""
     n, columns = problem.design.shape
-    shapes = [(columns + extra, p) for extra, p in _LEVELS]
-    return [(m, p) for m, p in shapes if m + p < _MOST_SHARE * n and m < max(_QUICK_SIZE, _QUICK_SHARE * n)]
+    shapes: list[tuple[int, int]] = []
+    for extra, p in _LEVELS:
+        m = min(columns + extra, int(_MOST_SHARE * n) - p)
+        cut_short = m < columns + extra and (not shapes or m < _LEAST_GROWTH * shapes[-1][0])
+        if cut_short or columns + extra >= max(_QUICK_SIZE, _QUICK_SHARE * n):
+            break
+        shapes.append((m, p))
+    return shapes
 
 
 def _products(stack: Array) -> Array:
