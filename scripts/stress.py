@@ -69,7 +69,7 @@ CASES = {
     "sky": (SHOES, {"separation": "sky"}),
     "des-log": (
         partial(sniagp.load_sample, "des_dovekie"),
-        LOG_Z | MARGINALISED | {"templates": "low_z_step mass_step"},
+        LOG_Z | MARGINALISED | {"templates": "low_z_step linear_z"},
     ),
     "des-gaussian": (partial(sniagp.load_sample, "des_dovekie"), RBF | GAUSSIAN),
     "pantheon-plateau": (partial(sniagp.load_sample, "pantheon"), PLATEAU | {"separation": "published"}),
