@@ -23,9 +23,10 @@ from sniagp.solvers.quadrature import Quadrature, first_axis
 # The promise: ln L is within 0.05, plus 2% of its drop from the best fit.
 _TOLERANCE, _TOLERANCE_SLOPE = 0.05, 0.02
 _SOLVER_SHARE = 0.3  # of that, for the error of each node's solve
-_QUADRATURE_SHARE = 0.25  # for the root mean square, over the probes, of the sum's estimated error
-_MERGING_SHARE = 0.2  # and for merging like nodes, which makes a call quick
-_PROBES, _SOLVER_PROBES = 512, 8
+_QUADRATURE_SHARE = 0.35  # for the sum's estimated error, which is cautious for Sobol points,
+_MOST_PROBES = 0.98  # at this share of the probes;
+_MERGING_SHARE = 0.15  # and for merging like nodes, which makes a call quick
+_PROBES, _SOLVER_PROBES = 1024, 8
 _WORST_MISFIT = 300.0  # of a probe, in units of the error on the sample's mean magnitude
 _BATCHES = (1, 128, 256, 512)  # nodes in each, by the number of free parameters
 _MOST_NODES = 16_384
@@ -106,16 +107,18 @@ def _integrate(problem: Problem, solver: Solver, priors: dict[str, Prior], good_
                 progress.update()
             integrands = np.array(log_likes)
             log_terms = integrands + log_weights[:, None]
-            needs = (quadrature.errors(integrands) / _tolerance(logsumexp(log_terms, axis=0))) ** 2
-            # One batch can miss a narrow peak altogether, and so cannot show that it has converged.
-            if len(nodes) > len(batch) and needs.mean() < _QUADRATURE_SHARE**2:
-                break
-            if len(nodes) >= _MOST_NODES:
+            errors = quadrature.errors(integrands) / _tolerance(logsumexp(log_terms, axis=0))
+            worst = np.argsort(errors)[int(_MOST_PROBES * len(errors))]
+            if len(nodes) >= _MOST_NODES and errors[worst] > 1:
                 raise InputError(
                     f"The integral over the GP has not converged with {len(nodes)} nodes. Narrow its priors, "
                     "or sample its parameters with marginalise_gp = F."
                 )
-            quadrature.adapt(integrands, needs + 1e-12)
+            # One batch can miss a narrow peak altogether, and so cannot show that it has converged.
+            if len(nodes) >= _MOST_NODES or (len(nodes) > len(batch) and errors[worst] < _QUADRATURE_SHARE):
+                break
+            if len(nodes) > len(batch) or errors[worst] > 1:  # Sobol points do best on a proposal that stays
+                quadrature.adapt(integrands[:, errors.argmax()])
 
     mixture = Mixture(np.array(matrices), log_dets - 2 * log_weights)
     merged = mixture.merged(probes, _MERGING_SHARE * _tolerance(logsumexp(log_terms, axis=0)))

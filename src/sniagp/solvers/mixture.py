@@ -35,7 +35,7 @@ class Mixture:
     def solve(self, v: Array) -> tuple[float, float]:
         """chi2, as its mean over the nodes' posterior, and the rest of -2 ln L."""
         first, second, to_exponents, to_sums = self._tables
-        exponents = to_exponents.dot(v[first] * v[second])
+        exponents = to_exponents.dot(v.take(first) * v.take(second))
         highest = float(exponents[exponents.argmax()])
         exponents -= highest
         likes = np.exp(exponents)

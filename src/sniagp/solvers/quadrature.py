@@ -51,34 +51,37 @@ class Quadrature:
     def __init__(self, axes: Sequence[Axis], batch: int) -> None:
         from scipy.stats.qmc import Sobol  # slow to import, and a warm start does not need it
 
-        self._proposals, self._batch = [list(axes)], batch
+        self._proposals: list[list[Axis]] = []
+        self._next, self._batch = list(axes), batch
         self._sobol = Sobol(len(axes), seed=0)
         self.nodes = np.empty((0, len(axes)))
+        self.log_weights = np.empty(0)  # of the nodes, which count as draws from the mean of the proposals
 
     def extend(self) -> Array:
-        """Adds a batch of nodes, and returns it."""
-        points = self._sobol.random(self._batch).T
-        new = np.column_stack([np.interp(u, x.shares, x.knots) for u, x in zip(points, self._proposals[-1])])
-        self.nodes = np.vstack([self.nodes, new])
-        return new
+        """Adds a batch of nodes from the latest proposal, and returns it."""
 
-    @property
-    def log_weights(self) -> Array:
-        """Of the nodes, which count as draws from the mean of the proposals."""
-        densities = [sum(map(Axis.log_density, axes, self.nodes.T)) for axes in self._proposals]
-        return np.asarray(-logsumexp(densities, axis=0) - np.log(self._batch))
+        def log_density(axes: list[Axis], nodes: Array) -> Array:
+            return np.asarray(sum(map(Axis.log_density, axes, nodes.T)) + np.log(self._batch))
+
+        points, last = self._sobol.random(self._batch).T, self._next
+        self._proposals.append(last)
+        new = np.column_stack([np.interp(u, axis.shares, axis.knots) for u, axis in zip(points, last)])
+        of_old = np.logaddexp(-self.log_weights, log_density(last, self.nodes))
+        of_new = logsumexp([log_density(axes, new) for axes in self._proposals], axis=0)
+        self.nodes, self.log_weights = np.vstack([self.nodes, new]), -np.append(of_old, of_new)
+        return new
 
     def errors(self, log_integrands: Array) -> Array:
         """The relative error of each of k integrals, from their (nodes, k) integrands."""
         shares = softmax(log_integrands + self.log_weights[:, None], axis=0)
         parts = shares.reshape(-1, _REPLICATES, self._batch // _REPLICATES, shares.shape[1]).sum(axis=(0, 2))
-        return np.asarray(parts.std(axis=0, ddof=1) * _REPLICATES**0.5)
+        # So few replicates can agree by chance, but no sum is known better than its largest term.
+        return np.asarray(np.maximum(parts.std(axis=0, ddof=1) * _REPLICATES**0.5, shares.max(axis=0)))
 
-    def adapt(self, log_integrands: Array, needs: Array) -> None:
-        """Aims the next batch at the integrands, in proportion to their `needs`."""
-        logs = log_integrands + self.log_weights[:, None]
+    def adapt(self, log_integrand: Array) -> None:
+        """Aims the next batch at this one."""
         for power in 0.7 ** np.arange(40):
-            target = softmax(power * logs, axis=0) @ needs / needs.sum()
+            target = softmax(power * (log_integrand + self.log_weights))
             if target @ target < 1 / _FIT_NODES:
                 break
         axes = []
@@ -88,4 +91,4 @@ class Quadrature:
             knots, distinct = np.unique(np.concatenate([[0.0], knots, [1.0]]), return_index=True)
             shares = np.concatenate([[0.0], ndtr(_KNOTS / _WIDER), [1.0]])[distinct]
             axes.append(Axis(knots, shares / shares[-1]).mixed(first, _DEFENSIVE))
-        self._proposals.append(axes)
+        self._next = axes
