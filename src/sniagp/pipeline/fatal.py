@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from types import FrameType
 from typing import Any, NoReturn
@@ -14,6 +15,7 @@ from sniagp.memory import out_of_memory
 from sniagp.pipeline import hooks
 
 _COMPILED = ("polychord", "multinest")  # they call Python from Fortran, which no exception gets through
+_FORWARDING = 0.5  # seconds for mpirun to pass a message on. It drops what it holds when a rank aborts.
 _INTERRUPTED = 128 + signal.SIGINT  # the shell's status for Ctrl-C
 
 
@@ -31,6 +33,7 @@ def _end_process(message: str, status: int) -> NoReturn:
     sys.stdout.flush()
     print(message, file=sys.stderr, flush=True)
     if (world := mpi_world()) is not None:
+        time.sleep(_FORWARDING)
         world.Abort(status)
     os._exit(status)
 
@@ -52,6 +55,10 @@ def stop(section: str, error: Exception) -> NoReturn:
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
+    if any(caller.f_code.co_name == "__del__" for caller, _ in traceback.walk_stack(frame)):
+        # Python drops an exception that is raised while an object is being deleted, as a block is each call.
+        threading.Timer(0.01, signal.raise_signal, [number]).start()
+        return
     # metropolis catches a KeyboardInterrupt, and marks its chain as complete.
     if hooks.inside_sampler(*_COMPILED) or (mpi_world() is not None and hooks.inside_sampler("metropolis")):
         _end_process("Interrupted.", _INTERRUPTED)
