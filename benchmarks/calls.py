@@ -67,4 +67,4 @@ def main(labels=(), count=5000):
 
     draws = prior_draws(load_pipeline("pplus_matern"), count)
     over_prior, near_fit = (ratio(mean_seconds(call, x.tolist()), yardstick) for x in draws)
-    row("Matérn, from NumPy", len(sample), f"{1e3 * yardstick:.3g}", *over_prior, "", *near_fit)
+    row("Matérn, from NumPy", len(sample), f"{1e3 * yardstick:.3g}", *over_prior, *near_fit)

@@ -43,7 +43,7 @@ def measure(stem):
                 f"{memory:.1f}",
                 f"{worst_error(likelihood):.4f}",
             ]
-        call = mean_seconds(pipeline.likelihood, prior_draws(pipeline, CALLS)[0])
+        call = mean_seconds(pipeline.likelihood, prior_draws(pipeline, CALLS)[0], repeats=1)
         cells += [f"{setup:.0f} ({setup / yardstick:.0f})", f"{1e6 * call:.0f} ({yardstick / call:,.0f}x)"]
         del pipeline, likelihood
     Path(f"{stem}.row").write_text(" | ".join(map(str, cells)))

@@ -40,13 +40,17 @@ def cholesky_seconds(covariance, repeats=7):
     return best
 
 
-def mean_seconds(function, points, warm=True):
-    if warm:
-        function(points[0])
-    start = time.perf_counter()
-    for point in points:
-        function(point)
-    return (time.perf_counter() - start) / len(points)
+def mean_seconds(function, points, repeats=3):
+    """The mean over the points. As for dpotrf, each batch of them counts its best time."""
+    batches = [points[start : start + 50] for start in range(0, len(points), 50)]
+    seconds = np.empty((repeats, len(batches)))
+    function(points[0])
+    for repeat, index in np.ndindex(seconds.shape):
+        start = time.perf_counter()
+        for point in batches[index]:
+            function(point)
+        seconds[repeat, index] = time.perf_counter() - start
+    return seconds.min(axis=0).sum() / len(points)
 
 
 def ratio(seconds, yardstick):

@@ -2,7 +2,7 @@
 
 import pytest
 from cosmosis import DataBlock, FunctionModule, Inifile, LikelihoodPipeline, run_cosmosis
-from helpers import foreign_module
+from helpers import foreign_module, pipeline
 
 from sniagp.pipeline import hooks
 
@@ -88,3 +88,20 @@ def test_what_is_known_of_samplers_and_formats():
     }
     assert classes["metropolis"].parallel_output and not classes["emcee"].parallel_output
     assert [hooks.chain_ending(form) for form in ("text", "fits", "none")] == [".txt", ".fits", None]
+
+
+def test_the_hastened_starting_block_is_cosmosiss_own():
+    built = pipeline(
+        "union3_desi_cmb", values=["cosmological_parameters.w=-1", "Other.Whole=3", "other.x=0.5"]
+    )
+    assert type(built) is not LikelihoodPipeline
+    for point in (built.start_vector(), [68, 0.3, 0.0223, -0.5]):
+        ours, theirs = (
+            built.build_starting_block(point),
+            LikelihoodPipeline.build_starting_block(built, point),
+        )
+        assert [(key, repr(ours[key])) for key in ours.keys()] == [  # noqa: SIM118
+            (key, repr(theirs[key]))
+            for key in theirs.keys()  # noqa: SIM118
+        ]
+        assert ours.get_log_entry(0) == theirs.get_log_entry(0)

@@ -5,7 +5,7 @@ straight to CosmoSIS's C interface, with no conversion of arguments and no relea
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from ctypes import PyDLL, byref, c_bool, c_double, c_void_p
 from typing import Any
 
@@ -34,6 +34,17 @@ def put(block: DataBlock, section: str, values: Mapping[bytes, float]) -> list[b
     """Writes numbers. Returns the names that were taken, whose values stay as they were."""
     pointer, in_section = c_void_p(block._ptr), section.encode()
     return [name for name, value in values.items() if _put(pointer, in_section, name, c_double(value))]
+
+
+def filled(parameters: Iterable[Any], values: Iterable[Any]) -> DataBlock:
+    """A new block that holds these values of CosmoSIS's parameters."""
+    block = DataBlock()
+    pointer = c_void_p(block._ptr)
+    for parameter, value in zip(parameters, values):
+        section, name = parameter.section, parameter.name
+        if not isinstance(value, float) or _put(pointer, section.encode(), name.encode(), c_double(value)):
+            block[section, name] = value
+    return block
 
 
 def number(block: DataBlock, section: str, name: str, default: float | None = None) -> float:

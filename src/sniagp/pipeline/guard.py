@@ -70,6 +70,7 @@ def _check_trial(run: Run, block: DataBlock) -> list[hooks.Key]:
 
 def guard(pipeline: LikelihoodPipeline) -> None:
     run, unread = Run(pipeline, hooks.launch(pipeline)), list[hooks.Key]()
+    hooks.hasten(pipeline)
     # The test sampler runs the starting point and only then saves it, so a slow pipeline need not run twice.
     slow = bool(run.foreign) or not all(module.quick for module in run.ours.values())
     wait = run.launch is not None and samplers(run.ini) == ["test"] and slow

@@ -18,6 +18,8 @@ from typing import Any
 from cosmosis import DataBlock, LikelihoodPipeline, MPIPool, Sampler, logs
 from cosmosis.output.output_base import output_registry
 
+from sniagp.pipeline.block import filled
+
 Key = tuple[str, str]  # a section and a name, in lower case
 
 
@@ -102,6 +104,22 @@ def _before(pipeline: LikelihoodPipeline, method: str, action: Callable[[], None
 def after_set_up(pipeline: LikelihoodPipeline, action: Callable[[], None]) -> None:
     """Calls `action` once, when every module is set up and the parameters are final."""
     _before(pipeline, "print_priors", action)
+
+
+class _Hastened(LikelihoodPipeline):
+    """Makes the same starting block in a third of the time, which is a fifteenth of a whole call."""
+
+    def build_starting_block(self, p: Any, check_ranges: bool = False, all_params: bool = False) -> Any:
+        if check_ranges or all_params or len(p) != len(self.varied_params):
+            return super().build_starting_block(p, check_ranges, all_params)
+        fixed = self.fixed_params
+        return filled(self.varied_params + fixed, [*p, *(parameter.start for parameter in fixed)])
+
+
+def hasten(pipeline: LikelihoodPipeline) -> None:
+    """A user's own subclass is left as it is."""
+    if type(pipeline) is LikelihoodPipeline:
+        pipeline.__class__ = _Hastened
 
 
 def after_first_success(pipeline: LikelihoodPipeline, action: Callable[[DataBlock], None]) -> None:

@@ -18,7 +18,7 @@ from sniagp.model.kernels import KERNELS, LENGTH, SIGMA
 from sniagp.model.options import ModelOptions
 from sniagp.model.templates import TEMPLATES
 from sniagp.options import Options
-from sniagp.pipeline.block import LikelihoodWriter, number, write_all
+from sniagp.pipeline.block import LikelihoodWriter, has, number, write_all
 from sniagp.pipeline.distance_section import read_distances
 from sniagp.pipeline.module import Module, OverlapOptions
 
@@ -92,7 +92,7 @@ class SupernovaeModule(Module):
     def inputs(self, block: DataBlock) -> Inputs:
         """The arguments of the likelihood's `evaluate` and `predict`."""
         z, d_a, unphysical = read_distances(block, b"d_a")
-        if block.has_value("chronometer_gp", "mu_covariance"):
+        if has(block, "chronometer_gp", "mu_covariance"):
             raise InputError(
                 "These distances come from chronometer_gp with mean_only = T, and their uncertainty would be "
                 "ignored. Set mean_only = F and sample u_1 to u_5, or use the evolution module."

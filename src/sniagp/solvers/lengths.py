@@ -31,6 +31,7 @@ def _lagrange(nodes: Array) -> Array:
     return np.linalg.inv(np.vander(nodes, increasing=True))
 
 
+_ONES = np.ones(_STEPS_BEYOND)
 _POWERS = np.arange(_STENCIL)
 _BETWEEN = _lagrange(_POWERS - float(_CENTRE))
 # What the stencil's outer two points add to the interpolation.
@@ -90,7 +91,7 @@ class Lengths:
     def _fold(self, steps: Array) -> Array:
         """The weights of the lengths, from those of the steps."""
         weights = np.concatenate((steps[_STEPS_BEYOND : self._long], steps[self._long :].dot(self._to_far)))
-        weights[0] += np.add.reduce(steps[:_STEPS_BEYOND])
+        weights[0] += steps[:_STEPS_BEYOND].dot(_ONES)
         return weights
 
     def _interpolated(self, log_length: float) -> Array:
@@ -104,7 +105,7 @@ class Lengths:
     def _gamma(self, d: float, nu: float) -> Array:
         """The gamma density of l^2 / d^2 at each length, times the step."""
         constant = math.log(2 * _STEP) + nu * math.log(nu / d**2) - math.lgamma(nu)
-        density = np.exp(np.maximum(np.dot((nu, -nu / d**2, constant), self._terms), _UNDERFLOW))
+        density = np.exp(np.maximum(np.array((nu, -nu / d**2, constant)).dot(self._terms), _UNDERFLOW))
         density[0] /= -math.expm1(-2 * nu * _STEP)  # the steps below the first are a geometric series
         return self._fold(density)
 
@@ -123,4 +124,6 @@ class Lengths:
             each = [self._interpolated(math.log(d) + u) for u in logs.tolist()]
             weights, doubt = np.tensordot(variance * density / density.sum(), each, 1)
         matter = (np.abs(weights) > negligible).nonzero()[0]
-        return RbfSum(weights, slice(matter[0], matter[-1] + 1) if len(matter) else slice(0, 1), doubt)
+        return RbfSum(
+            weights, slice(matter.item(0), matter.item(-1) + 1) if len(matter) else slice(0, 1), doubt
+        )

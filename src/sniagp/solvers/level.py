@@ -42,7 +42,7 @@ def solve_inside(a: Array, b: Array, doubt: Array | None) -> Inside | None:
         error = ALIASING * abs(inner(x, b - x))  # x' A x
     else:
         error = inner(np.abs(x), np.abs(doubt.dot(x))) + np.abs(doubt.diagonal()).dot(pivots**-2)
-    return Inside(lower, x, gram(whitened), 2 * float(np.log(pivots).sum()), error)
+    return Inside(lower, x, gram(whitened), 2 * sum(np.log(pivots).tolist()), error)
 
 
 def packed(matrix: Array) -> Array:
