@@ -1,4 +1,4 @@
-"""Missing covariance and luminosity evolution in Type Ia supernovae, on NumPy arrays."""
+"""Does a cosmological result survive Type Ia supernova systematics? The models, on NumPy arrays."""
 
 from importlib import import_module
 from typing import Any
@@ -19,13 +19,16 @@ _EXPORTS = {
     "Reconstruction": "cosmology.reconstruction",
     "SupernovaLikelihood": "likelihoods.supernovae",
     "Systematics": "analysis.conditioning",
-    "summarise": "pipeline.results",
-    "scan": "commands.scan",
     "fit_evolution": "analysis.evolution",
     "simulate": "analysis.mocks",
     "survey": "analysis.mocks",
 }
 __all__ = list(_EXPORTS)
+_EXPORTS |= {"scan": "commands.scan", "summarise": "pipeline.results"}  # these import CosmoSIS
+
+
+def __dir__() -> list[str]:
+    return list(_EXPORTS)
 
 
 def __getattr__(name: str) -> Any:

@@ -76,7 +76,7 @@ def _add_scan(parser: argparse.ArgumentParser) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="sniagp", description="Missing covariance and luminosity evolution in Type Ia supernovae."
+        prog="sniagp", description="Does your result survive Type Ia supernova systematics?"
     )
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -134,4 +134,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError as error:
         print(f"sniagp {options.command}: {out_of_memory(error)}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130  # the shell's status for Ctrl-C
     return 0

@@ -20,7 +20,7 @@ _TAIL, _MARGIN = 0.002, 0.08  # an axis leaves out this share at each end, and t
 def density_2d(posterior: Posterior, x: str, y: str) -> Any:
     """GetDist's density of two parameters, lightly smoothed."""
     with quietly():
-        samples = posterior.to_getdist({"x": x, "y": y}, settings={"smooth_scale_2D": 0.3})
+        samples = posterior.to_getdist({"x": x, "y": y}, settings={"smooth_scale_2D": 0.4})
         return samples.get2DDensity("x", "y")
 
 

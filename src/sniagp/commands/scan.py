@@ -18,7 +18,6 @@ from sniagp.errors import InputError
 from sniagp.options import parse_overrides
 from sniagp.pipeline.fatal import stop
 from sniagp.pipeline.scan import ranks
-from sniagp.pipeline.scan.chains import QUICK
 from sniagp.pipeline.scan.host import Host
 from sniagp.pipeline.scan.models import PipelineModels
 
@@ -56,15 +55,17 @@ def scan(
         name = host.pipeline.options.defaults().get("run_name", Path(pipeline).stem)
         directory = Path(output or f"output/{name}_scan")
         models, sample = (
-            PipelineModels(host, null, overrides, directory / "chains", _say),
+            PipelineModels(host, null, directory / "chains", _say),
             host.supernovae.likelihood.sample,
         )
         skipped: list[str] = []
         made = make_variants(models.base, sample, sections, skipped.append)
         directory.mkdir(parents=True, exist_ok=True)
+        if host.unused:
+            _say(f"Unused: {', '.join(host.unused)}. Systematics come from --variants, and files go to -o.")
         for reason in skipped:
             _say(reason)
-        quick = host.seconds < QUICK
+        quick = host.quick
         if not (quick or best_fits):
             _say(f"A call takes {host.seconds:.2g} s, so best fits and significances need --best-fits.")
         with threadpool_limits(1) if quick and len(sample) < _SMALL else nullcontext():

@@ -154,10 +154,10 @@ def load_cmb(**keywords: Any) -> Measurements:
         return _read_cmb(path, f"a compressed CMB from {path.name}")
     if options.dataset == "bbn":  # arXiv:2401.15054
         return Measurements(("ombh2",), np.array([0.02218]), np.array([[0.00055**2]]), "a BBN prior on ombh2")
-    title = "the compressed Planck CMB of Lemos and Lewis"
+    title = "compressed Planck CMB"
     data = replace(_read_cmb(FILES / "cmb_early_lcdm.csv", f"{title} (early_lcdm)"), caveat=_NO_LENSING)
     if options.dataset == "early_lcdm_desi":
         # The third mean includes the massive neutrino, but DESI's published fit compares it without.
-        title = f"{title}, as DESI applies it (early_lcdm_desi)"
+        title = f"{title} (early_lcdm_desi)"
         return replace(data, quantities=("theta_star", "ombh2", "ombch2"), title=title)
     return data

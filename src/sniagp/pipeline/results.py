@@ -55,9 +55,8 @@ def hides_parameters(chain: Posterior) -> bool:
 def as_sampled(chain: Posterior) -> Summary:
     """What the chain alone says. No module runs."""
     if isinstance(chain, Chain) and (section := chain.supernovae()) and chain.model(section).templates:
-        with contextlib.suppress(
-            InputError
-        ):  # the amplitudes' labels need the sample, which may be elsewhere
+        # The amplitudes' labels need the sample, which may be elsewhere.
+        with contextlib.suppress(InputError):
             sample = load_sample(**CalibratedOptions.among(chain.options(section)))
             chain = replace(chain, names=model_names(Model(sample, **vars(chain.model(section)))))
     return Summary(chain, chain, hubble_tension(chain), notes=chain.notes)

@@ -133,9 +133,9 @@ def _residuals(scan: Scan) -> Figure:
         axes.plot(z, found.full, color="black", linewidth=2.2, label="Full model")
     for index, (name, curve) in enumerate(curves.items()):
         axes.plot(z, curve, label=" " + plain(name), **_style(index))
-    # The last bins hold a supernova or two, and would set the scale.
+    # The last bins hold a supernova or two, and their errors would set the scale.
     precise = errors < 2.5 * np.median(errors)
-    reach = 1.15 * np.max(np.abs(values[precise]) + errors[precise])
+    reach = 1.15 * np.max(np.abs(values) + errors * precise)
     fit = ("the null's " if scan.setting.null else "the ") + ("best fit" if scan.best_fits else "mean")
     axes.set(ylabel=f"Magnitude less {fit} [mag]", ylim=(-reach, reach), title=_title(scan))
     log_redshift(axes)

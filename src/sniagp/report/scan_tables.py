@@ -54,10 +54,9 @@ def _caption(scan: Scan) -> Iterator[str]:
         )
     if unsound := [name for name, verdict in table.items() if not verdict.sound]:
         yield f"Left blank, with under {SOUND} effective samples: {', '.join(unsound)}. Scan again."
-    yield from scan.skipped
 
 
-def _verdicts(scan: Scan) -> Table:
+def _verdicts(scan: Scan, form: str) -> Table:
     columns: dict[str, tuple[Cell, str]] = {
         "delta_chi2": (_CHI2, ".1f"),
         "significance": (Math("sigma", r"\sigma"), ".1f"),
@@ -72,9 +71,10 @@ def _verdicts(scan: Scan) -> Table:
     shown = {name: x for name, x in columns.items() if any(getattr(v, name) is not None for v in verdicts)}
     rows: list[list[Cell]] = [["Variant", *(heading for heading, _ in shown.values()), "Prior"]]
     for verdict in verdicts:
-        numbers = (_number(getattr(verdict, name), form) for name, (_, form) in shown.items())
+        numbers = (_number(getattr(verdict, name), digits) for name, (_, digits) in shown.items())
         rows.append([verdict.variant, *numbers, verdict.prior])
-    return "The result under each supernova systematic", rows, list(_caption(scan))
+    skipped = [] if form == "latex" else scan.skipped  # a paper has no use for these
+    return "The result under each supernova systematic", rows, [*_caption(scan), *skipped]
 
 
 def _estimate(verdict: Verdict, name: str) -> Cell:
@@ -119,5 +119,5 @@ def _shares(scan: Scan) -> Table:
 
 def document(scan: Scan, form: str) -> str:
     """Every table, as text, markdown or latex."""
-    tables = [_verdicts(scan), _parameters(scan), _tipping(scan), _shares(scan)]
+    tables = [_verdicts(scan, form), _parameters(scan), _tipping(scan), _shares(scan)]
     return "\n\n".join(render(rows, notes, form, title) for title, rows, notes in tables if len(rows) > 1)

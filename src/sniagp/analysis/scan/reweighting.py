@@ -16,7 +16,7 @@ from sniagp.errors import InputError
 SOUND = 1000  # effective samples
 _ROUNDS = 4  # of sampling, in one scan
 _ENOUGH_TO_AIM = 30  # effective samples, for an evidence that serves as a weight
-_EFFECTIVE_SAMPLES = (2500, 6000)  # asked of a chain that serves one row, and many
+_EFFECTIVE_SAMPLES = (2500, 8000)  # asked of a chain that serves one row, and many
 _FAR = 3.0  # standard deviations from the first row's fit, where its curvature no longer serves
 _ROUGH = 3e-4  # mag, root mean square: moves ln L by about 0.1 for a sample like Pantheon+
 

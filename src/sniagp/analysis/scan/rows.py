@@ -107,7 +107,9 @@ def make_row(variant: Variant, likelihood: SupernovaLikelihood, curve: Curve, no
 def with_automatic_rows(rows: list[Row], other_data: bool) -> list[Row]:
     """`rows` starts with none. any_systematic follows its members, and no_supernovae comes last."""
     members, none = tuple(row for row in rows if row.centred), rows[0]
-    words = f"mean of the {len(members)} rows above, weighted by the data"
+    words = (
+        f"mean of the {len(members)} rows above, weighted by the data" if members[1:] else "the same as none"
+    )
     average = Row(ANY, words, None, members, none.rows, none.calibrators, comparable=True)
     nothing = Mixture(np.zeros((1, 1 + TERMS, 1 + TERMS)), np.zeros(1))
     last = [Row(NO_SUPERNOVAE, "the other data alone", nothing, rows=0, calibrators=0)] if other_data else []

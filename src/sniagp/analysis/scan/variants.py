@@ -20,7 +20,7 @@ from sniagp.options import refuse_unknown
 Sections = Mapping[str, Mapping[str, Any]]
 NONE, ANY, NO_SUPERNOVAE = AUTOMATIC = ("none", "any_systematic", "no_supernovae")
 MARGINALISED = dict.fromkeys(("marginalise_m", "marginalise_gp", "marginalise_templates"), True)
-_INHERITED = ("affect_calibrators", "m_prior")  # of the pipeline's model
+INHERITED = ("affect_calibrators", "m_prior")  # of the pipeline's model
 _FOR_A_GP = ("separation", "envelope", *GP_PRIOR_OPTIONS)
 _LISTS = ("exclude_surveys", "exclude_names")  # to which a variant adds
 _FEWEST_ROWS = 30  # of a survey that `each` leaves out
@@ -48,7 +48,7 @@ def read_variants(path: Path | str | None = None) -> Sections:
 class _Maker:
     def __init__(self, base: Mapping[str, Any], sample: Sample) -> None:
         self._options, self.sample = CalibratedOptions(**CalibratedOptions.among(base)), sample
-        self._inherited = {name: base[name] for name in _INHERITED if name in base}
+        self._inherited = {name: base[name] for name in INHERITED if name in base}
 
     def _samples(self, name: str, changes: dict[str, Any]) -> Iterator[tuple[str, Sample, str]]:
         """Each name, sample and description that a section's sample options give."""

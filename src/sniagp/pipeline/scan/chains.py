@@ -19,8 +19,6 @@ from sniagp.pipeline.scan.host import Host, Overrides, key
 from sniagp.pipeline.scan.stand_in import KEPT, KEPT_LENGTH, SECTION
 from sniagp.solvers.mixture import Mixture
 
-SAMPLERS = ("nautilus", "polychord", "multinest", "dynesty")  # those that give an evidence
-QUICK = 0.005  # seconds a call. Below it, best fits cost less than a chain does, and MPI's messages more.
 _LIVE_POINTS = 40  # nautilus's, for each parameter
 
 
@@ -54,11 +52,9 @@ class PipelineSpace:
         model: str,
         fixed: dict[str, float],
         curve: Curve,
-        overrides: Overrides,
         folder: Path,
         say: Callable[[str], None],
     ) -> None:
-        """`overrides` are the user's, which may choose the sampler and its settings."""
         self._host, self._title, self._fixed, self._curve, self._say = host, model, fixed, curve, say
         free = [parameter for parameter in host.free if key(parameter) not in fixed]
         self.names = [key(parameter) for parameter in free]
@@ -68,10 +64,9 @@ class PipelineSpace:
             for share in (0.0, 1.0)
         )
         self.start = np.clip([parameter.start for parameter in free], self.low, self.high)
-        self._sampler = overrides.get(("runtime", "sampler"), SAMPLERS[0])
-        self._chosen = {place: text for place, text in overrides.items() if place[0] == self._sampler}
         self.identity = self._identity()
-        self._stem = folder / f"{model}_{_digest(self.identity, self._sampler, sorted(self._chosen.items()))}"
+        sampling = _digest(self.identity, host.sampler, sorted(host.sampler_options.items()))
+        self._stem = folder / f"{model}_{sampling}"
 
     def _identity(self) -> str:
         """Of the pipeline and its priors. The supernovae are no part of it, since chains are reweighted."""
@@ -84,7 +79,7 @@ class PipelineSpace:
         return _digest(settings, check, sorted(self._fixed.items()), self._curve.z_max)
 
     def evaluate(self, points: Array) -> Evaluation:
-        if self._host.pool and self._host.seconds > QUICK and len(points) > 1:
+        if self._host.pool and not self._host.quick and len(points) > 1:
             return ranks.shared_out(self._host, self._fixed, self._curve, points)
         return self._host.evaluate(self._fixed, self._curve, points)
 
@@ -97,10 +92,9 @@ class PipelineSpace:
         return chains
 
     def _settings(self, path: Path, effective_samples: int, seed: int) -> Overrides:
-        slow = self._host.seconds > QUICK
         sections: dict[str, dict[str, object]] = {
             "runtime": {
-                "sampler": self._sampler,
+                "sampler": self._host.sampler,
                 "verbosity": "muted",
                 "resume": False,
                 "pre_script": "",
@@ -110,7 +104,9 @@ class PipelineSpace:
             # The name of the file stands for the likelihood, so a killed chain may safely go on.
             "nautilus": {
                 "n_live": _LIVE_POINTS * max(len(self.names), 5),
-                "n_networks": 4 if slow else 1,  # more networks save calls, and take longer to train
+                "n_networks": 1
+                if self._host.quick
+                else 4,  # more networks save calls, and take longer to train
                 "n_batch": 200,
                 "f_live": 0.05,
                 "n_shell": 1,
@@ -128,11 +124,11 @@ class PipelineSpace:
             },
             "multinest": {"multinest_outfile_root": "", "resume": False},
         }
-        wanted = ("runtime", "output", self._sampler)
+        wanted = ("runtime", "output", self._host.sampler)
         own = {
             (s, name): str(x).replace("%", "%%") for s in wanted for name, x in sections.get(s, {}).items()
         }
-        return own | self._chosen
+        return own | self._host.sampler_options
 
     def sample(self, proposal: Mixture, effective_samples: int, index: int) -> Draws:
         mark = _digest(proposal.matrices.tobytes(), proposal.log_dets.tobytes(), effective_samples)

@@ -15,11 +15,13 @@ from cosmosis.runtime.prior import GaussianPrior, TruncatedGaussianPrior
 
 from sniagp.analysis.scan.curve import TERMS, Curve
 from sniagp.analysis.scan.space import Evaluation
+from sniagp.analysis.scan.variants import INHERITED
 from sniagp.arrays import Array
 from sniagp.errors import InputError, reading
 from sniagp.model.kernels import SIGMA
 from sniagp.model.linear import M
 from sniagp.model.model import GP_PRIOR_OPTIONS
+from sniagp.model.options import ModelOptions
 from sniagp.pipeline import hooks
 from sniagp.pipeline.ini import our_name, section_text, words, write_section
 from sniagp.pipeline.scan.stand_in import KEPT, KEPT_LENGTH, SECTION, StandIn
@@ -29,8 +31,10 @@ from sniagp.solvers.mixture import Mixture
 
 Overrides = Mapping[tuple[str, str], str]
 GAUSSIANS = (GaussianPrior, TruncatedGaussianPrior)
+SAMPLERS = ("nautilus", "polychord", "multinest", "dynesty")  # those that give an evidence
 _OURS = (SIGMA.section, "supernova_templates")  # sections of the values file that each variant replaces
 _TIMED_CALLS = 5
+_QUICK = 0.005  # seconds a call. Below it, best fits cost less than a chain does, and MPI's messages more.
 _FEWEST_PARAMETERS = 2  # that nautilus accepts
 
 
@@ -48,6 +52,13 @@ def _supernovae_section(ini: Inifile, path: Path) -> str:
 class Host:
     def __init__(self, path: Path, overrides: Overrides, values: Overrides, pool: Any) -> None:
         self.pool, self._values = pool, dict(values)
+        self.sampler = overrides.get(("runtime", "sampler"), SAMPLERS[0])
+        if self.sampler not in SAMPLERS:
+            raise InputError(
+                f"A scan needs evidences, which {self.sampler} does not give. Use {', '.join(SAMPLERS)}."
+            )
+        self.sampler_options = {place: text for place, text in overrides.items() if place[0] == self.sampler}
+        overrides = {**overrides, ("runtime", "sampler"): self.sampler}
         with reading(path):
             path.open("rb").close()  # CosmoSIS's own message for a missing file is a traceback
             ini = Inifile(str(path), override=dict(overrides), print_include_messages=False)
@@ -56,6 +67,12 @@ class Host:
         self.like_name = OutputOptions(**OutputOptions.among(self.options)).like_name.lower()
         for name, text in {"kernel": "none", **dict.fromkeys(GP_PRIOR_OPTIONS, "")}.items():
             ini.set(self.section, name, text)  # or set-up would build tables that no variant uses
+        # What was typed for this run, and a scan takes from its variants or from -o.
+        replaced = set(ModelOptions.names()) - {*INHERITED, "marginalise_m"}
+        typed = [
+            (s, name) for s, name in overrides if s == "output" or (s == self.section and name in replaced)
+        ]
+        self.unused = [".".join(place) for place in (*typed, *(x for x in values if x[0].lower() in _OURS))]
         logs.set_verbosity("muted")
         with reading(path):
             self.pipeline = LikelihoodPipeline(ini, override=dict(values))
@@ -64,6 +81,7 @@ class Host:
         self.parameters: list[Parameter] = list(self.pipeline.parameters)
         self.free = [p for p in self.parameters if p.is_varied() and not self._is_ours(p)]
         self.start, self.seconds = self._try_start()
+        self.quick = self.seconds < _QUICK
         self.pipeline.extra_saves.append((SECTION, f"{KEPT}#{KEPT_LENGTH}"))
         self.pipeline.number_extra += KEPT_LENGTH
 

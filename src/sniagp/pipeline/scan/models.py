@@ -14,8 +14,8 @@ from sniagp.errors import InputError, nearest
 from sniagp.model.linear import M
 from sniagp.pipeline import hooks
 from sniagp.pipeline.block import COSMOLOGY
-from sniagp.pipeline.scan.chains import SAMPLERS, PipelineSpace
-from sniagp.pipeline.scan.host import GAUSSIANS, Host, Overrides, key
+from sniagp.pipeline.scan.chains import PipelineSpace
+from sniagp.pipeline.scan.host import GAUSSIANS, Host, key
 
 _LCDM = {f"{COSMOLOGY}--{name}": value for name, value in {"w": -1.0, "wa": 0.0, "omega_k": 0.0}.items()}
 
@@ -64,17 +64,12 @@ class PipelineModels:
         self,
         host: Host,
         null: Mapping[str, float] | None,
-        overrides: Overrides,
         folder: Path,
         say: Callable[[str], None],
     ) -> None:
-        if (sampler := overrides.get(("runtime", "sampler"), SAMPLERS[0])) not in SAMPLERS:
-            raise InputError(
-                f"A scan needs evidences, which {sampler} does not give. Use {', '.join(SAMPLERS)}."
-            )
         if not host.free:
             raise InputError("The pipeline varies nothing but the supernovae's own parameters. Free omega_m.")
-        self._host, self._overrides, self._folder, self._say = host, overrides, folder, say
+        self._host, self._folder, self._say = host, folder, say
         self.base = _base_options(host)
         others = host.other_likelihoods(host.start, {key(p): p.start for p in host.free})
         others = {
@@ -112,7 +107,7 @@ class PipelineModels:
     def spaces(self, curve: Curve) -> dict[str, SampledSpace]:
         fixed = {"null": self.setting.null, "full": {}} if self.setting.null else {"full": {}}
         return {
-            model: PipelineSpace(self._host, model, own, curve, self._overrides, self._folder, self._say)
+            model: PipelineSpace(self._host, model, own, curve, self._folder, self._say)
             for model, own in fixed.items()
         }
 
