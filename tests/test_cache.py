@@ -64,7 +64,7 @@ def test_other_data(directory, change):
 
 
 def test_runs_at_once_build_it_once(directory, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "scripts"))  # which pytest adds only for itself
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "scripts"), prepend=":")  # which pytest adds only for itself
     command = [sys.executable, "-c", "import test_cache; print(*test_cache.evaluate())"]
     runs = [subprocess.Popen(command, cwd="tests", stdout=subprocess.PIPE, text=True) for _ in range(3)]
     values, built = zip(*(run.communicate()[0].split() for run in runs))

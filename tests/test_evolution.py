@@ -7,7 +7,7 @@ from helpers import FIDUCIAL, REFERENCE, start_block, textbook_log_like
 from scipy.special import logsumexp
 
 import sniagp
-from sniagp import evolution
+from sniagp.analysis import evolution
 
 FITS = json.loads((REFERENCE / "chronometers.json").read_text())["moresco"]["residual_fits"]
 
@@ -75,6 +75,7 @@ def test_the_slope_is_the_derivative(data):
     assert np.mean(np.abs(fit.slope - 1.6 * np.cos(8 * fit.z)) < 2 * fit.slope_error) > 0.9
 
 
+@pytest.mark.slow
 def test_constant_luminosity_rarely_raises_an_alarm(data):
     p = np.array([analyse(*data, seed, np.zeros_like).p_value for seed in range(40)])
     assert (p < 0.05).sum() <= 5  # more would happen in 1.4% of calibrated runs

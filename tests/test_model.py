@@ -133,7 +133,8 @@ def test_magnitudes_mistaken_for_moduli(dataset, m):
         ({"templates": "linear_z dipol"}, "Did you mean dipole"),
         ({"marginalise_m": "maybe"}, "T or F"),
         ({"separation": "redshfit"}, "redshift, published, sky"),
-        ({"separation": "sky"}, "constant"),
+        ({"separation": "sky"}, "missing in 22 of 22"),
+        ({"separation": "x1"}, "constant"),
         ({"templates": "mass_step"}, "HOST_LOGMASS"),
     ],
 )

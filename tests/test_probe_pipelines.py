@@ -136,6 +136,7 @@ def test_fisher_finds_the_posteriors_widths(tmp_path):
     assert errors[[0, 1, 3, 4]] == pytest.approx(widths, rel=0.05)
 
 
+@pytest.mark.slow
 def test_nautilus_reproduces_desis_fit_without_supernovae(tmp_path):
     options = [
         PROBES,

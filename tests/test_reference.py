@@ -17,7 +17,7 @@ def test_every_row_is_covered():
     assert sum(map(len, GROUPS.values())) == 112
 
 
-@pytest.mark.parametrize("solver", ["auto", "dense"])
+@pytest.mark.parametrize("solver", ["auto", pytest.param("dense", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("options", GROUPS, ids="-".join)
 def test_log_likelihood(options, solver):
     settings = [f"supernovae.{name}={value}" for name, value in zip((*OPTIONS, "solver"), (*options, solver))]

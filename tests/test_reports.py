@@ -36,6 +36,7 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_report_needs_only_the_chain(chain, tmp_path, monkeypatch):
     shutil.copy(chain("pplus_matern"), tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -74,6 +75,7 @@ def test_saved_results(name, figures, tmp_path):
     assert first["h"] == pytest.approx(67.1, abs=1) and first["h_error"] == pytest.approx(4.7, abs=0.3)
 
 
+@pytest.mark.slow
 def test_bayes_factor(chain, tmp_path):
     paths = chain("pplus_baseline"), chain("pplus_matern")
     table = sniagp_here("compare", *paths, "-o", tmp_path)

@@ -7,6 +7,7 @@ import pytest
 from helpers import STORED, sniagp_here
 
 import sniagp
+from sniagp.pipeline.chains import read_chain
 
 cobaya = pytest.importorskip("cobaya")
 
@@ -75,10 +76,9 @@ def test_a_report_has_cobayas_own_numbers(short_chain):
 def test_it_shares_columns_with_a_cosmosis_chain_but_no_bayes_factor(short_chain, tmp_path):
     paths = f"{short_chain[0]}.updated.yaml", STORED / "results/union3_matern.txt"
     table = sniagp_here("compare", *paths, "--parameters", "omega_m", "gp_sigma", "-o", tmp_path)
-    assert (
-        len(re.findall(r"^\S+ +0\.3\d+ \+- 0\.0\d+ +0\.0\d+ \+- 0\.0\d+ \* +< 0\.07", table, re.MULTILINE))
-        == 2
-    )
+    found = re.findall(r"^\S+ +(0\.\d+) \+- 0\.0\d+ +0\.0\d+ \+- 0\.0\d+ \* +< 0\.07", table, re.MULTILINE)
+    means = short_chain[1].mean()[1], read_chain(paths[1]).mean("cosmological_parameters--omega_m")
+    assert list(map(float, found)) == pytest.approx(means, abs=1e-3)
     assert "my.run has no Bayes factor" in table and (tmp_path / "compare.png").is_file()
 
 

@@ -7,6 +7,7 @@ import psutil
 import pytest
 from helpers import MPI, cosmosis, cosmosis_here, foreign_module, pipeline, reference, write
 
+import sniagp
 from sniagp.pipeline.chains import read_chain
 
 OMEGA_M = "cosmological_parameters--omega_m"
@@ -39,10 +40,26 @@ def check(path, kernel):
         assert chain.mean(name) == pytest.approx(float(expected[key]), abs=0.2 * chain.error(name))
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("chains")
 @pytest.mark.parametrize(("name", "kernel"), [("pplus_baseline", "none"), ("pplus_matern", "matern")])
 def test_posterior_and_evidence(chain, name, kernel):
     check(chain(name), kernel)
+
+
+@pytest.mark.slow
+def test_a_marginalised_gp_gives_the_posterior_and_evidence_of_sampling_it(tmp_path):
+    result = cosmosis("pplus_marginalised", tmp_path, "runtime.sampler=nautilus", "nautilus.seed=1")
+    assert result.returncode == 0, result.stderr
+    expected, chain = reference("posteriors.csv")[1], read_chain(tmp_path / "chain.txt")
+    summary = sniagp.summarise(tmp_path / "chain.txt")
+    assert chain.log_z[0] == pytest.approx(float(expected["log_z"]), abs=0.05)
+    assert summary.sigma_limit == pytest.approx(float(expected["sigma_95"]), abs=0.001)
+    for name in ("omega_m", "hubble", "sigma", "d"):
+        found = summary.parameters[name]
+        assert found.mean == pytest.approx(float(expected[name]), abs=0.05 * found.error)
+        if f"{name}_sd" in expected:
+            assert found.error == pytest.approx(float(expected[f"{name}_sd"]), rel=0.03)
 
 
 def check_union3(path):

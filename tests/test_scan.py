@@ -8,7 +8,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from helpers import ROOT, reference, write
+from helpers import ROOT, reference, shell, write
 from scipy.special import logsumexp
 
 import sniagp
@@ -149,6 +149,20 @@ def one_parameter(**model):
     return logsumexp(log_likes, b=1 / 500), weights @ grid, np.sqrt(weights @ (grid - weights @ grid) ** 2)
 
 
+def against_omega_m_of_three_tenths():
+    """Union3's ln L there, and how many sigma its best fit is away."""
+    likelihood = sniagp.SupernovaLikelihood(sniagp.load_sample("union3"), kernel="none")
+    log_likes = [likelihood(sniagp.flrw(70, x)).log_like for x in np.arange(0.3, 0.4, 1e-3)]
+    return log_likes[0], np.sqrt(2 * (max(log_likes) - log_likes[0]))
+
+
+def with_nothing_free(directory):
+    """The arguments of a short scan whose null fixes the only parameter."""
+    variants = write(directory / "variants.ini", "[step]\ntemplates = low_z_step\nz_step = 0.1001\n")
+    files = ["pipelines/union3_baseline.ini", "--variants", str(variants), "-o", str(directory)]
+    return ["scan", *files, "--null", "omega_m=0.3", "-p", *SHORT, "nautilus.n_networks=1"]
+
+
 def test_one_free_parameter_under_mpi(tmp_path):
     variants = write(tmp_path / "variants.ini", "[step]\ntemplates = low_z_step\nz_step = 0.1001\n")
     command = [
@@ -186,30 +200,34 @@ def test_one_free_parameter_under_mpi(tmp_path):
     assert run.returncode and "no supernovae module" in run.stderr
 
 
+@pytest.mark.slow
 def test_a_killed_scan_keeps_its_finished_chain_and_a_null_may_have_nothing_free(tmp_path):
-    variants = write(tmp_path / "variants.ini", "[step]\ntemplates = low_z_step\nz_step = 0.1001\n")
-    arguments = [
-        "scan",
-        "pipelines/union3_baseline.ini",
-        "--null",
-        "omega_m=0.3",
-        "--variants",
-        str(variants),
-    ]
-    arguments += ["-o", str(tmp_path), "-p", *SHORT]
+    arguments = with_nothing_free(tmp_path)
     with subprocess.Popen(["sniagp", *arguments], stderr=subprocess.PIPE, text=True) as run:
         assert any("Sampling the full model" in line for line in run.stderr)
         run.send_signal(signal.SIGKILL)
     before = {name: time for name, time in chains(tmp_path).items() if name.startswith("null")}
     assert main(arguments) == 0
     assert len(before) == 1 and before.items() < chains(tmp_path).items()
-    likelihood = sniagp.SupernovaLikelihood(sniagp.load_sample("union3"), kernel="none")
-    at_null, best = (
-        max(likelihood(sniagp.flrw(70, x)).log_like for x in xs) for xs in ([0.3], np.arange(0.3, 0.4, 1e-3))
-    )
+    at_null, sigmas = against_omega_m_of_three_tenths()
     none = by_variant(tmp_path)["none"]
     assert float(none["log_bayes"]) == pytest.approx(one_parameter()[0] - at_null, abs=0.1)
-    assert float(none["significance"]) == pytest.approx(np.sqrt(2 * (best - at_null)), abs=0.01)
+    assert float(none["significance"]) == pytest.approx(sigmas, abs=0.01)
+
+
+@pytest.mark.slow
+def test_a_slow_pipeline_has_best_fits_on_request_and_shares_them_among_ranks(tmp_path):
+    arguments = with_nothing_free(tmp_path)
+    program = (
+        "from sniagp import cli; from sniagp.pipeline.scan import host; host._QUICK = 0; exit(cli.main())"
+    )
+    for flags, expected in (([], -1), (["--best-fits"], against_omega_m_of_three_tenths()[1])):
+        run = shell(["mpirun", "-n", "2", "python", "-c", program, *arguments, "--mpi", *flags])
+        assert run.returncode == 0, run.stderr
+        assert ("Sampling" in run.stderr) == ("need --best-fits" in run.stdout) == (not flags)
+        none = by_variant(tmp_path)["none"]
+        assert float(none["significance"] or -1) == pytest.approx(expected, abs=0.01) and none["log_bayes"]
+        assert (tmp_path / "shares.csv").exists() == bool(flags)
 
 
 def test_h0_under_systematics_with_a_sampled_m_and_gp(tmp_path):
@@ -270,6 +288,7 @@ def test_mistakes_stop_before_anything_is_written(arguments, variants, message, 
     assert not (tmp_path / "scan").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("CSL_DIR" not in os.environ, reason="needs the CosmoSIS standard library")
 def test_the_standard_librarys_desi(tmp_path):
     params = ["supernovae.dataset=union3", "nautilus.n_live=200", "nautilus.n_eff=2500"]
