@@ -1,5 +1,5 @@
 name: bao
-version: "0.1.0"
+version: "0.2.0"
 purpose: Gaussian likelihood of BAO distances
 interface: sniagp_bao.py
 attribution: [The sniagp developers]

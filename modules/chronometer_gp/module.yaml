@@ -1,5 +1,5 @@
 name: chronometer_gp
-version: "0.1.0"
+version: "0.2.0"
 purpose: Distances from cosmic chronometers, with no cosmological model
 interface: sniagp_chronometer_gp.py
 attribution: [The sniagp developers]

@@ -1,5 +1,5 @@
 name: chronometer_likelihood
-version: "0.1.0"
+version: "0.2.0"
 purpose: Gaussian likelihood of cosmic-chronometer H(z) data
 interface: sniagp_chronometer_likelihood.py
 attribution: [The sniagp developers]

@@ -1,5 +1,5 @@
 name: cmb
-version: "0.1.0"
+version: "0.2.0"
 purpose: Gaussian likelihood of the compressed CMB, or a BBN prior
 interface: sniagp_cmb.py
 attribution: [The sniagp developers]

@@ -1,5 +1,5 @@
 name: distances
-version: "0.1.0"
+version: "0.2.0"
 purpose: Distances in a flat, curved or w0-wa universe
 interface: sniagp_distances.py
 attribution: [The sniagp developers]

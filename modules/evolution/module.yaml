@@ -1,5 +1,5 @@
 name: evolution
-version: "0.1.0"
+version: "0.2.0"
 purpose: Tests whether supernova luminosity drifts with redshift
 interface: sniagp_evolution.py
 attribution: [The sniagp developers]

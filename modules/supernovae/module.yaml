@@ -1,5 +1,5 @@
 name: supernovae
-version: "0.1.0"
+version: "0.2.0"
 purpose: Type Ia supernova likelihood with a Gaussian process added to the covariance
 interface: sniagp_supernovae.py
 attribution: [The sniagp developers]
