@@ -56,7 +56,7 @@ def test_the_module_writes_what_flrw_gives_as_the_mass_varies():
     for mnu in (0.1, 0.25, 0.1):
         block, model = (
             built.run_parameters([mnu]),
-            sniagp.flrw(68, 0.3, 0.01, -0.9, -0.2, ombh2=0.022, mnu=mnu),
+            sniagp.flrw(68, 0.3, 0.01, -0.9, -0.2, ombh2=0.022, mnu=mnu, nz=60),
         )
         for name in (*EARLY, "d_m", "d_c", "h", "mu"):
             np.testing.assert_allclose(block["distances", name], getattr(model, name), rtol=1e-13)
@@ -69,13 +69,17 @@ def test_the_module_writes_what_flrw_gives_as_the_mass_varies():
 def test_omega_b_may_stand_for_ombh2():
     block = start_block("union3_baseline", ALONE, "distances.radiation=T", values=cosmology(omega_b=0.045))
     assert block["cosmological_parameters", "ombh2"] == pytest.approx(0.045 * 0.49)
-    assert block["distances", "rs_zdrag"] == pytest.approx(sniagp.flrw(70, 0.33, ombh2=0.045 * 0.49).rs_zdrag)
+    assert block["distances", "rs_zdrag"] == pytest.approx(
+        sniagp.flrw(70, 0.33, ombh2=0.045 * 0.49, nz=60).rs_zdrag
+    )
 
 
 def test_there_is_no_radiation_by_default():
     block = start_block("union3_desi_cmb", ALONE, "distances.radiation=F")
     assert not any(block.has_value("distances", name) for name in EARLY)
-    np.testing.assert_array_equal(block["distances", "d_m"], sniagp.flrw(67.3, 0.3125, 0, -0.82, -0.62).d_m)
+    np.testing.assert_array_equal(
+        block["distances", "d_m"], sniagp.flrw(67.3, 0.3125, 0, -0.82, -0.62, nz=60).d_m
+    )
     with pytest.raises(InputError, match="mnu would be ignored"):
         sniagp.flrw(70, 0.3, mnu=0.1)
 

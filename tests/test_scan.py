@@ -244,6 +244,7 @@ def test_h0_under_systematics_with_a_sampled_m_and_gp(tmp_path):
     assert "cannot move H0" in (tmp_path / "scan.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_gaussian_prior_on_m_goes_inside_the_integral(tmp_path):
     params = ["supernovae.z_max=0.03", "supernovae.calibration=none", "pipeline.priors=priors/gaussian_m.ini"]
     scan = sniagp.scan("pipelines/pplus_baseline.ini", {}, params=params + SHORT, output=tmp_path)
@@ -251,6 +252,7 @@ def test_a_gaussian_prior_on_m_goes_inside_the_integral(tmp_path):
     assert mean == pytest.approx(73, abs=1) and 0.9 < error < 1.2
 
 
+@pytest.mark.slow
 def test_too_few_samples_get_more_and_are_never_shown(tmp_path, monkeypatch):
     monkeypatch.setattr(reweighting, "_ROUNDS", 2)
     params = ["nautilus.n_live=60", "nautilus.n_eff=50", "nautilus.n_batch=30"]
