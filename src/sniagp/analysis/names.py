@@ -6,10 +6,10 @@ from typing import Self
 
 from sniagp.data.surveys import survey_name
 from sniagp.model import linear
-from sniagp.model.envelopes import ENVELOPES
-from sniagp.model.kernels import KERNELS, LENGTH, SIGMA
+from sniagp.model.kernels import SIGMA
 from sniagp.model.model import Model
 from sniagp.model.parameters import Parameter, upright
+from sniagp.model.process import every_gp_parameter
 
 COSMOLOGY = "cosmological_parameters--"
 HUBBLE, LITTLE_H, OMEGA_M = (COSMOLOGY + name for name in ("hubble", "h0", "omega_m"))
@@ -75,8 +75,7 @@ def usual_name(key: str) -> Name:
     text = key.split("--")[-1]
     if key in _USUAL:
         return Name(text, *_USUAL[key][:2])
-    owned = [own.parameters for own in KERNELS.values()] + [own.parameters for own in ENVELOPES.values()]
-    for parameter in sum(owned, (linear.M, SIGMA, LENGTH)):
+    for parameter in (linear.M, *every_gp_parameter()):
         if parameter.key == key:
             return Name.of(parameter)
     numbered = re.fullmatch(r"([A-Za-z])_(\d+)", text)

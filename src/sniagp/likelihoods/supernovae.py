@@ -13,10 +13,9 @@ from sniagp.data.sample import Sample
 from sniagp.errors import InputError
 from sniagp.likelihoods.result import Result
 from sniagp.model.design import Design
-from sniagp.model.envelopes import ENVELOPES
-from sniagp.model.kernels import KERNELS, LENGTH, SIGMA
 from sniagp.model.model import Model
 from sniagp.model.parameters import Values
+from sniagp.model.process import every_gp_parameter
 from sniagp.options import refuse_unknown
 from sniagp.solvers.auto import AutoSolver
 from sniagp.solvers.dense import DenseSolver
@@ -52,11 +51,8 @@ class SupernovaLikelihood:
             model.process,
         )
         self.solver = self._solver(progress) if not model.marginalise_gp else self._marginal(progress)
-        # One set of values may serve several models, so the parameters of any kernel or envelope are known.
-        owners: list[Any] = [*KERNELS.values(), *ENVELOPES.values()]
-        spare = (SIGMA, LENGTH, *(parameter for owner in owners for parameter in owner.parameters))
         self._known = dict.fromkeys(
-            parameter.name for parameter in (*self.sampled, *self.marginalised, *spare)
+            parameter.name for parameter in (*self.sampled, *self.marginalised, *every_gp_parameter())
         )
 
     def _solver(self, progress: Callable[[str], None]) -> Solver:

@@ -10,8 +10,8 @@ from scipy.interpolate import CubicSpline
 
 from sniagp.arrays import Array, blocks
 from sniagp.errors import InputError
-from sniagp.model.envelopes import Envelope
-from sniagp.model.kernels import LENGTH, SIGMA, Kernel
+from sniagp.model.envelopes import ENVELOPES, Envelope
+from sniagp.model.kernels import KERNELS, LENGTH, SIGMA, Kernel
 from sniagp.model.parameters import Parameter, Values
 from sniagp.model.separations import Separation
 
@@ -21,6 +21,12 @@ _TABLE_DENSITY = 128  # knots in each unit of it
 _ROUGHEST_TABLE = 0.01  # nu, below which a kernel outlasts that range
 _NEGLIGIBLE = 1e-12  # correlation
 _REACHES = np.geomspace(1, 1e3, 100)  # in units of d
+
+
+def every_gp_parameter() -> list[Parameter]:
+    """Those of any kernel or envelope, since one set of values may serve several models."""
+    owned = [own.parameters for own in KERNELS.values()] + [own.parameters for own in ENVELOPES.values()]
+    return [SIGMA, LENGTH, *(parameter for parameters in owned for parameter in parameters)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from cosmosis import DataBlock
@@ -13,9 +12,9 @@ from sniagp.arrays import Array, Arrays
 from sniagp.data.selection import CalibratedOptions, load_sample
 from sniagp.errors import InputError
 from sniagp.likelihoods.supernovae import SupernovaLikelihood
-from sniagp.model.envelopes import ENVELOPES
-from sniagp.model.kernels import KERNELS, LENGTH, SIGMA
+from sniagp.model.kernels import SIGMA
 from sniagp.model.options import ModelOptions
+from sniagp.model.process import every_gp_parameter
 from sniagp.model.templates import TEMPLATES
 from sniagp.options import Options
 from sniagp.pipeline.block import LikelihoodWriter, has, number, write_all
@@ -61,8 +60,7 @@ class SupernovaeModule(Module):
     def parameter_names(self) -> Mapping[str, Collection[str]]:
         """Those of any model of this sample, since one values file may serve several."""
         model = self.likelihood.model
-        owners: list[Any] = [*KERNELS.values(), *ENVELOPES.values()]
-        gp = [SIGMA, LENGTH, *(parameter for owner in owners for parameter in owner.parameters)]
+        gp = every_gp_parameter()
         amplitudes = {*TEMPLATES, "dipole_x", "dipole_y", "dipole_z", "offset_1"} - {
             "dipole",
             "survey_offsets",
