@@ -2,6 +2,7 @@
 
 import pytest
 from cosmosis import DataBlock, FunctionModule, Inifile, LikelihoodPipeline, run_cosmosis
+from cosmosis.runtime.pipeline import MissingLikelihoodError
 from helpers import foreign_module, pipeline
 
 from sniagp.pipeline import hooks
@@ -105,3 +106,16 @@ def test_the_hastened_starting_block_is_cosmosiss_own():
             for key in theirs.keys()  # noqa: SIM118
         ]
         assert ours.get_log_entry(0) == theirs.get_log_entry(0)
+
+
+def test_the_hastened_sum_of_likelihoods_is_cosmosiss_own():
+    built = pipeline("union3_desi_cmb")
+    block = built.run_parameters(built.start_vector())
+    assert built._extract_likelihoods(block) == pytest.approx(
+        LikelihoodPipeline._extract_likelihoods(built, block), abs=1e-12
+    )
+    block["likelihoods", "bao_like"] = float("nan")
+    assert built._extract_likelihoods(block) == -float("inf")
+    built.likelihood_names.append("absent")
+    with pytest.raises(MissingLikelihoodError):
+        built._extract_likelihoods(block)

@@ -60,7 +60,7 @@ def test_whole_sample(model):
     answers = Counter(
         likelihood.solver.estimate(likelihood.good_fit, dict(zip(USUAL, point))).strategy for point in points
     )
-    assert answers["level 32" if "envelope" in model else "level 36"] > 120
+    assert answers["level 32" if "envelope" in model else "level 28"] > 120
     assert answers["exact"] <= 3
 
 
@@ -137,10 +137,11 @@ def survey():
 
 
 STRATEGIES = [
-    ("level 36", pantheon_plus, {}, {}),
-    ("level 36", pantheon_plus, {"kernel": "rbf"}, {}),
-    ("level 36", pantheon_plus, {}, {"nu": 12.0}),
-    ("level 104", pantheon_plus, {}, {"sigma": 0.06, "d": 0.06, "nu": 0.5}),
+    ("level 28", pantheon_plus, {}, {}),
+    ("level 28", pantheon_plus, {"kernel": "rbf"}, {}),
+    ("level 28", pantheon_plus, {}, {"nu": 12.0}),
+    ("level 28", pantheon_plus, {}, {"d": 0.9, "nu": 3.0}),  # too faint outside the level to look there
+    ("level 160", pantheon_plus, {}, {"sigma": 0.06, "d": 0.06, "nu": 0.5}),
     ("level 32", pantheon_plus, {"envelope": "plateau"}, {}),
     ("complete", lambda: pantheon_plus(20), {"envelope": "gaussian"}, {}),
     ("window", lambda: pantheon_plus(6), {"envelope": "gaussian"}, {"sigma": 0.4, "d": 1e-3, "w": 0.02}),
@@ -229,9 +230,9 @@ def test_a_call_uses_one_thread_and_gives_the_rest_back(monkeypatch):
     def threads():
         return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 
-    likelihood, seen = sniagp.SupernovaLikelihood(sniagp.load_sample("union3")), []
-    monkeypatch.setattr(likelihood.solver.strategies[0], "estimate", lambda *_: seen.append(threads()))
     with threadpool_limits(2):
+        likelihood, seen = sniagp.SupernovaLikelihood(sniagp.load_sample("union3")), []
+        monkeypatch.setattr(likelihood.solver.strategies[0], "estimate", lambda *_: seen.append(threads()))
         likelihood(FIDUCIAL, sigma=0.1, d=0.1, nu=1)
         assert (seen, threads()) == ([{1}], {2})
 
@@ -269,7 +270,8 @@ def test_kernels_as_sums_of_rbfs_and_as_tables(d, nu):
     s, gp = np.append(0, np.geomspace(1e-5, 2.3, 200)), {"sigma": 1.0, "d": d, "nu": nu}
     exact = matern(s / d, nu)
     lengths = Lengths(np.array([1e-5, 2.3]))
-    each, rbfs = rbf(s[:, None] / lengths.values), lengths.rbfs(1.0, d, nu, 0.0)
+    rbfs = lengths.rbfs(1.0, d, nu, 1e-30)
+    each = rbf(s[:, None] / lengths.values[rbfs.used])
     claimed = ALIASING if rbfs.doubt is None else np.abs(each @ rbfs.doubt).max() + 1e-9
     assert np.abs(each @ rbfs.weights - exact).max() < claimed < 2e-5
     sample = pantheon_plus(6)

@@ -13,7 +13,6 @@ from sniagp.errors import InputError
 from sniagp.options import Options, between
 
 C = 299792.458  # km/s
-_SIMPSON = np.array([1.0, 4.0, 1.0])
 _H_FLOOR = 2.0  # km/s/Mpc. A model whose H falls this low, or is not real, counts as unphysical.
 
 
@@ -82,7 +81,7 @@ def _check_hubble(hubble: float) -> None:
 
 def _signed_root(squared: Array) -> Array:
     """Negative where H is not real, so that it says how far the model is from being physical."""
-    return np.sqrt(squared) if squared[squared.argmin()] >= 0 else np.copysign(abs(squared) ** 0.5, squared)
+    return np.asarray(np.copysign(abs(squared) ** 0.5, squared))
 
 
 def _transverse(d_c: Any, hubble: float, omega_k: float) -> Any:
@@ -101,23 +100,26 @@ class Grid:
         self.nodes = np.expm1(x)
         self.nodes[-1] = zmax
         self.z = self.nodes[::2].copy()
-        self._weights = C * (1 + self.nodes) * half_step / 3
+        simpson = np.append(1.0, np.tile([4.0, 2.0], nz - 1))
+        self._weights, self._per_c = C * (1 + self.nodes) * simpson * half_step / 6, np.full(nz, 1 / C)
         self._friedmann = _Friedmann(x)
 
     def comoving(self, h: Array) -> Array:
         """D_C in Mpc at `z`, from H in km/s/Mpc at `nodes`: Simpson's rule in ln(1 + z)."""
-        d_c = np.zeros(len(self.z))
-        np.add.accumulate(np.correlate(self._weights / h, _SIMPSON)[::2], out=d_c[1:])
+        d_c, halves = np.zeros(len(self.z)), np.add.accumulate(self._weights / h)
+        np.add(halves[1::2], halves[2::2], d_c[1:])  # so the last node has half the weight of an inner one
         return d_c
+
+    def _physical(self, h: Array) -> Distances:
+        d_c = self.comoving(h)
+        return Distances(self.z, d_c, d_c, h[::2] * self._per_c)
 
     def flat(self, h: Array) -> Distances:
         """Flat-space distances from H in km/s/Mpc at `nodes`."""
-        unphysical = None
-        if h[h.argmin()] < _H_FLOOR:
-            unphysical = np.cumsum(np.maximum(_H_FLOOR - h, 0))[::2] / len(h)
-            h = np.maximum(h, _H_FLOOR)
-        d_c = self.comoving(h)
-        return Distances(self.z, d_c, d_c, h[::2] / C, unphysical)
+        if h.item(h.argmin()) >= _H_FLOOR:
+            return self._physical(h)
+        unphysical = np.cumsum(np.maximum(_H_FLOOR - h, 0))[::2] / len(h)
+        return self._physical(np.maximum(h, _H_FLOOR))._replace(unphysical=unphysical)
 
     def flrw(
         self, hubble: float, omega_m: float, omega_k: float = 0, w: float = -1, wa: float = 0
@@ -126,7 +128,8 @@ class Grid:
         _check_hubble(hubble)
         scale = hubble * hubble
         squared = self._friedmann(scale * omega_m, scale * omega_k, scale * (1 - omega_m - omega_k), w, wa)
-        flat = self.flat(_signed_root(squared))
+        physical = squared.item(squared.argmin()) >= _H_FLOOR**2
+        flat = self._physical(np.sqrt(squared)) if physical else self.flat(_signed_root(squared))
         return flat if omega_k == 0 else flat._replace(d_m=_transverse(flat.d_c, hubble, omega_k))
 
 

@@ -1,7 +1,6 @@
 """The residuals of any smooth cosmology as design @ v, for a short vector v."""
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from sniagp.arrays import Array
 from sniagp.cosmology.distances import flrw
@@ -15,7 +14,7 @@ _MISFITS = 4  # polynomials that a wrong cosmology changes most
 
 
 class Design:
-    """v is 1, then the coefficients of the distances' polynomials, then the sampled amplitudes.
+    """v is 1, then the sampled amplitudes, then the coefficients of the distances' polynomials, by degree.
 
     All but the first are measured from a rough fit, so that a quadratic form in v cancels no large numbers.
     """
@@ -27,11 +26,12 @@ class Design:
         # The data, less the mean of what is marginalised.
         self._data = sample.magnitude - sum(t.mean * t.shape for t in model.linear if t.marginalised)
         polynomials = self.theory.polynomials
-        self._distances = slice(1, 1 + polynomials.shape[1])
-        shapes = np.column_stack([polynomials, *(term.shape for term in self._terms)])
+        self._distances = slice(1 + len(self._terms), None)
+        shapes = np.column_stack([*(term.shape for term in self._terms), polynomials])
 
         amplitudes = [sample.zero_point if term is model.m else 0.0 for term in self._terms]
-        self._origin = np.concatenate([[0.0], self._flat_lcdm(_OMEGA_M[_CENTRE]), amplitudes])
+        self._origin = np.concatenate([[0.0], amplitudes, self._flat_lcdm(_OMEGA_M[_CENTRE])])
+        self._at_zero = np.append(1.0, -self._origin[1:])  # v where every coefficient and amplitude is 0
         first = self._data - self.theory.base - shapes @ self._origin[1:]
         if model.m.marginalised and not model.calibration.precision:
             first -= np.median(first)  # a constant changes nothing
@@ -44,8 +44,10 @@ class Design:
 
     def vector(self, coefficients: Array, values: Values) -> Array:
         """v, from the coefficients of the distances."""
-        v = np.concatenate(((1.0,), coefficients, [values[name] for name in self._names]))
-        v -= self._origin
+        v = self._at_zero.copy()
+        v[self._distances] += coefficients
+        for index, name in enumerate(self._names, 1):
+            v[index] += values[name]
         return v
 
     def linear_map(self, coefficients: Array) -> Array:
@@ -53,10 +55,11 @@ class Design:
 
         The first element of x is 1.
         """
-        matrix = np.vstack([np.eye(1, coefficients.shape[1]), coefficients])
-        matrix = block_diag(matrix, np.eye(len(self._terms)))
+        count = coefficients.shape[1]
+        unit = np.eye(count + len(self._terms))
+        matrix = np.vstack([unit[0], unit[count:], coefficients @ unit[:count]])
         matrix[:, 0] -= self._origin
-        return np.asarray(matrix)
+        return matrix
 
     def residual(self, ratio: Array, values: Values) -> Array:
         """The same residuals row by row, which holds for rough distances too."""
@@ -67,7 +70,7 @@ class Design:
     def misfits(self) -> Array:
         """(few, k) changes of v that poor fits make: an offset, a slope, a curve, then each sampled shape."""
         unit = np.eye(len(self._origin))
-        return np.hstack([unit[:, self._distances][:, :_MISFITS], unit[:, self._distances.stop :]])
+        return np.hstack([unit[:, self._distances][:, :_MISFITS], unit[:, 1 : self._distances.start]])
 
     def good_fit(self, root: Array) -> Array:
         """v at the best flat Lambda-CDM with no GP and no sampled template, if chi-square is |root @ v|^2."""
@@ -77,7 +80,7 @@ class Design:
             [self._flat_lcdm(x) - self._origin[self._distances] for x in _OMEGA_M]
         )
         # H0 moves the constant polynomial. The ridge holds still what the data do not constrain.
-        free = [1, self._distances.stop] if self._names[:1] == ["m"] else [1]
+        free = [self._distances.start, 1] if self._names[:1] == ["m"] else [self._distances.start]
         offsets = root[:, free]
         fits[free] -= np.linalg.solve(offsets.T @ offsets + 1e-6 * np.eye(len(free)), offsets.T @ root @ fits)
         return fits[:, np.argmin(np.linalg.norm(root @ fits, axis=0))]

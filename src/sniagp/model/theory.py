@@ -32,9 +32,9 @@ class Projection:
             self._matrix = self.spline.after(np.vstack([self.fit, self._checks]))
             self.used, self._inverse_z, self._grid = self.spline.used, 1 / z[self.spline.used], z.tobytes()
         ratio = d_a[self.used] * self._inverse_z
-        if not ratio[ratio.argmin()] > 0 or (unphysical is not None and unphysical[self.used.stop - 1] > 0):
+        if not ratio.item(ratio.argmin()) > 0 or (unphysical is not None and unphysical[self.used][-1] > 0):
             return None
-        if not 40 < ratio[0] < 4e5:  # c / H0 is near 4300 Mpc
+        if not 40 < ratio.item(0) < 4e5:  # c / H0 is near 4300 Mpc
             raise InputError(
                 f"D_A / z = {ratio[0]:g} nearby leaves the residuals off by more than 10 mag. "
                 "Distances are in Mpc, hubble is in km/s/Mpc, and h0 is hubble / 100."
@@ -52,7 +52,7 @@ class Projection:
         """The fit to `log_ratio`'s result, and the sum of the squares of the checks."""
         both, count = self._matrix.dot(ratio), len(self.fit)
         missed = both[count:]
-        return both[:count], missed.dot(missed)
+        return both[:count], float(missed.dot(missed))
 
 
 class Theory(Projection):

@@ -64,6 +64,15 @@ def number(block: DataBlock, section: str, name: str, default: float | None = No
     return value
 
 
+def log_like(block: DataBlock, names: Iterable[str]) -> float:
+    """The sum of these likelihoods, or NaN if one is missing."""
+    pointer, found, total = c_void_p(block._ptr), c_double(), 0.0
+    for name in names:
+        missing = _get(pointer, b"likelihoods", f"{name}_like".encode(), byref(found))
+        total += math.nan if missing else found.value
+    return total
+
+
 def write_all(block: DataBlock, section: str, values: Mapping[str, Any]) -> None:
     for name, value in values.items():
         block[section, name] = value

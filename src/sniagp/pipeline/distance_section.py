@@ -11,6 +11,7 @@ from cosmosis import DataBlock
 
 from sniagp.arrays import Array
 from sniagp.cosmology.distances import Distances, modulus
+from sniagp.cosmology.interpolation import MAG_PER_LN
 from sniagp.errors import InputError
 from sniagp.pipeline.block import LIBRARY
 
@@ -61,24 +62,25 @@ class DistanceWriter:
         table = np.empty((len(names), len(z)))
         self._buffers = [(name, np.ctypeslib.as_ctypes(row)) for name, row in zip(names, table)]
         table[:2] = z, 1 / (1 + z)
-        self._d_c, self._h, self._d_v, self._mu = table[2:6]
-        # One product makes these five rows: z D_M and D_L / 10 pc on their way to D_V and mu, then the rest.
-        self._multiples, self._d_l, self._mu_beyond_zero = table[4:], table[8], table[5, 1:]
-        self._scales = np.array([z, 1e5 * (1 + z), 1 / (1 + z), np.ones(len(z)), 1 + z])
+        table[5, 0] = -np.inf  # mu at z = 0
+        self._rows, self._one_plus_z = tuple(table), 1 + z
+        beyond_zero = np.ones(len(z) - 1)
+        self._for_mu = table[8, 1:], table[5, 1:], MAG_PER_LN * beyond_zero, 25 * beyond_zero
 
     def __call__(self, block: DataBlock, distances: Distances) -> None:
-        z, d_c, d_m, h, unphysical = distances[:5]
-        self._d_c[:], self._h[:] = d_c, h
-        np.multiply(self._scales, d_m, self._multiples)
-        np.cbrt(self._d_v * d_m / h, self._d_v)
-        if d_m is d_c:  # flat space, where every distance is positive but the first
-            np.multiply(np.log10(self._mu_beyond_zero), 5.0, self._mu_beyond_zero)
-            self._mu[0] = -np.inf
+        z, a, d_c, h, d_v, mu, d_a, d_m, d_l = self._rows
+        d_c[:], d_m[:], h[:] = distances[1:4]
+        np.multiply(d_m, a, d_a)
+        np.multiply(d_m, self._one_plus_z, d_l)
+        np.cbrt(z * d_m * d_m / h, d_v)
+        if distances.d_m is distances.d_c:  # flat space, where every distance is positive but the first
+            positive, finite, per_ln, at_one_mpc = self._for_mu
+            np.add(np.log(positive) * per_ln, at_one_mpc, finite)
         else:
-            self._mu[:] = modulus(self._d_l)
+            mu[:] = modulus(d_l)
         pointer, n = c_void_p(block._ptr), len(z)
         for name, buffer in self._buffers:
             if _put(pointer, _SECTION, name, buffer, n):
                 raise InputError("An earlier module has already written distances. Keep only one that does.")
-        if unphysical is not None:
-            block.put_double_array_1d(SECTION, "unphysical", unphysical)
+        if distances.unphysical is not None:
+            block.put_double_array_1d(SECTION, "unphysical", distances.unphysical)

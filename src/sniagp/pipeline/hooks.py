@@ -6,6 +6,7 @@ the opening of the output. So we read its stack, and lend a pipeline methods tha
 
 import inspect
 import io
+import math
 import re
 import sys
 import traceback
@@ -15,10 +16,11 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
+import numpy as np
 from cosmosis import DataBlock, LikelihoodPipeline, MPIPool, Sampler, logs
 from cosmosis.output.output_base import output_registry
 
-from sniagp.pipeline.block import filled
+from sniagp.pipeline.block import filled, log_like
 
 Key = tuple[str, str]  # a section and a name, in lower case
 
@@ -107,13 +109,20 @@ def after_set_up(pipeline: LikelihoodPipeline, action: Callable[[], None]) -> No
 
 
 class _Hastened(LikelihoodPipeline):
-    """Makes the same starting block in a third of the time, which is a fifteenth of a whole call."""
+    """Makes the same starting block, and reads the same likelihoods, which saves an eighth of a call."""
 
     def build_starting_block(self, p: Any, check_ranges: bool = False, all_params: bool = False) -> Any:
         if check_ranges or all_params or len(p) != len(self.varied_params):
             return super().build_starting_block(p, check_ranges, all_params)
-        fixed = self.fixed_params
-        return filled(self.varied_params + fixed, [*p, *(parameter.start for parameter in fixed)])
+        values = p.tolist() if isinstance(p, np.ndarray) else list(p)
+        for parameter in self.fixed_params:
+            values.append(parameter.start)
+        return filled(self.varied_params + self.fixed_params, values)
+
+    def _extract_likelihoods(self, data: DataBlock) -> Any:
+        total = log_like(data, self.likelihood_names)
+        usual = not (math.isnan(total) or logs.is_enabled_for(logs.NOISY))
+        return total if usual else super()._extract_likelihoods(data)
 
 
 def hasten(pipeline: LikelihoodPipeline) -> None:

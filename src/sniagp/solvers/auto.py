@@ -24,7 +24,8 @@ from sniagp.solvers.threads import OneThread
 # The promise: ln L is within 0.03, plus 1% of its drop from the best fit with no GP.
 _TOLERANCE, _TOLERANCE_SLOPE = 0.03, 0.01
 _SAFETY = 3.0  # an error estimate is statistical, so it must be this far within the promise
-_DROPPED_RBF = 3e-3  # the most that one RBF which is left out could change chi-square
+_DROPPED_RBF = 3e-3  # the most that the RBFs left out at either end could change chi-square
+_NO_SIGMA = 1e-50  # mag: a smaller one changes nothing, and its square may underflow
 _SMALL_SAMPLE = 100  # rows, up to which one level holds them all
 _WORTH_THREADS = 4000  # rows, for the exact solve
 
@@ -86,7 +87,7 @@ class AutoSolver:
         return Trial(gp, rbfs, process.envelope_values(gp) if process.envelope else None)
 
     def _first(self, v: Array, gp: Values | None, judge: Judge) -> Estimate:
-        if gp is None or gp["sigma"] == 0:
+        if gp is None or gp["sigma"] < _NO_SIGMA:
             return Estimate(gram(self._root.dot(v)), self._log_det, 0.0, "plain")
         with self._one_thread:
             trial, limit = self.trial(gp), math.inf

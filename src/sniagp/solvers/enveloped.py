@@ -116,7 +116,8 @@ class Level:
         alpha, unresolved = tested[:m], trial.gp["sigma"] ** 2 * norm2(tested[m:])
         if (error := _SAMPLED * unresolved + _UNRESOLVED * math.sqrt(unresolved)) > limit:
             return None
-        mixed, squares = rbfs.mix(self._blocks, rbfs.weights).reshape(-1, m), alpha * alpha
+        blocks = self._blocks[rbfs.used]
+        mixed, squares = rbfs.weights.dot(blocks).reshape(-1, m), alpha * alpha
         roughness = mixed[-1]
         exposed = (roughness * alpha) ** 2
         spread = float(((envelope.take(self._ends) - alpha) ** 2).dot(exposed).sum())
@@ -130,7 +131,7 @@ class Level:
         a, with_basis = self._covariances(mixed, alpha, mapping)
         t1 = float(mixed[-2].dot(squares) - a[-1, -1])
         if rbfs.doubt is not None:
-            doubt = self._covariances(rbfs.mix(self._blocks, rbfs.doubt).reshape(-1, m), alpha, mapping)[0]
+            doubt = self._covariances(rbfs.doubt.dot(blocks).reshape(-1, m), alpha, mapping)[0]
         if (inside := solve_inside(a, self._design.dot(v), doubt)) is None:
             return None
         unfitted = self._unfitted.dot(v)

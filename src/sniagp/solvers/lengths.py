@@ -21,7 +21,6 @@ _STEPS_BEYOND = 56  # each end of the grid: a factor of 7e4, which holds the gam
 _ROUGHEST = 0.01  # nu, below which that density is too wide even so
 _ROUGHEST_UNRESOLVED = 0.15  # the same when some separations are below the shortest length
 _FAR = np.cos(np.linspace(0, np.pi / 2, 7)).round(15) ** 2  # (longest / l)^2 of the last lengths: Chebyshev's
-_UNDERFLOW = -80.0  # an exponent; smaller ones would give denormal numbers, which are slow
 # ln(l / d) sqrt(nu), at which a narrow gamma density is sampled. Its long tail is towards short lengths.
 _NARROW = 0.35 * np.arange(-24, 9)
 
@@ -31,24 +30,18 @@ def _lagrange(nodes: Array) -> Array:
     return np.linalg.inv(np.vander(nodes, increasing=True))
 
 
-_ONES = np.ones(_STEPS_BEYOND)
-_POWERS = np.arange(_STENCIL)
-_BETWEEN = _lagrange(_POWERS - float(_CENTRE))
+_POWERS = np.arange(float(_STENCIL))
+_BETWEEN = _lagrange(_POWERS - _CENTRE)
 # What the stencil's outer two points add to the interpolation.
-_OUTER = _BETWEEN - np.pad(_lagrange(_POWERS[1:-1] - float(_CENTRE)), [(0, 2), (1, 1)])
+_OUTER = _BETWEEN - np.pad(_lagrange(_POWERS[1:-1] - _CENTRE), [(0, 2), (1, 1)])
 _DOUBT = 3.0  # times that: the error left is up to 2.5 times it, since more points converge slowly
-_STENCILS = np.array([_BETWEEN, _DOUBT * _OUTER])
+_STENCILS = np.stack([_BETWEEN.T, _DOUBT * _OUTER.T], axis=1).reshape(-1, _STENCIL)
 
 
 class RbfSum(NamedTuple):
-    weights: Array  # (lengths,) mag^2
-    used: slice  # outside it the weights are negligible
+    weights: Array  # mag^2
+    used: slice  # the lengths that they belong to. The others' weights are negligible.
     doubt: Array | None  # where the weights interpolate, weights whose kernel is the size of their error
-
-    def mix(self, table: Array, weights: Array) -> Array:
-        """The sum over the lengths of a (lengths, k) table, with either set of weights."""
-        mixed: Array = weights[self.used].dot(table[self.used])
-        return mixed
 
 
 def separation_range(process: Process) -> Array:
@@ -74,56 +67,70 @@ class Lengths:
         with np.errstate(divide="ignore"):
             self.values = np.append(np.exp(logs[(steps >= 0) & (steps < size - 1)]), longest / np.sqrt(_FAR))
         self._first_log, squares = float(logs[0]), np.exp(2 * logs)
-        self._terms = np.array([2 * logs, squares, np.ones(len(steps))])
+        self._terms = np.column_stack([2 * logs, squares, np.ones(len(steps))])
 
         # The steps beyond the ends go back to the lengths. Short ones are all alike, and a long one is a
         # polynomial in 1 / l^2.
         self._long = _STEPS_BEYOND + size - 1
         powers = np.vander(longest**2 / squares[self._long :], len(_FAR), increasing=True)
         self._to_far = powers @ _lagrange(_FAR)
-        self._each_step = np.array([self._fold(step) for step in np.eye(len(steps))])
 
         resolved = shortest <= smallest / _UNCORRELATED
         self._white = shortest / _MARGIN
         self._d_range = (0.0 if resolved else _MARGIN * shortest, _LONGEST_D * longest)
         self._roughest = _ROUGHEST if resolved else _ROUGHEST_UNRESOLVED
 
-    def _fold(self, steps: Array) -> Array:
-        """The weights of the lengths, from those of the steps."""
-        weights = np.concatenate((steps[_STEPS_BEYOND : self._long], steps[self._long :].dot(self._to_far)))
-        weights[0] += steps[:_STEPS_BEYOND].dot(_ONES)
-        return weights
+    def _fold(self, first: int, steps: Array) -> tuple[Array, slice]:
+        """The weights of some lengths, and which, from the (n, ...) weights of the steps from `first` on."""
+        if (beyond := first + len(steps) - self._long) > 0:
+            far = self._to_far[max(first - self._long, 0) : beyond]
+            steps = np.concatenate((steps[: -len(far)], far.T.dot(steps[-len(far) :])))
+            first = min(first, self._long)
+        if (start := first - _STEPS_BEYOND) < 0:
+            shortest = np.add.reduce(steps[: 1 - start])
+            steps, start = steps[min(-start, len(steps) - 1) :], 0
+            steps[0] = shortest
+        return steps, slice(start, start + len(steps))
 
-    def _interpolated(self, log_length: float) -> Array:
-        """(2, lengths): the weights of one RBF, and their doubt."""
+    def _gamma(self, variance: float, d: float, nu: float, negligible: float) -> RbfSum:
+        """Weights from the gamma density of l^2 / d^2, less two tails whose sums are negligible.
+
+        With t = ln(l^2 / d^2), a weight is exp(peak + nu (1 + t - e^t)).
+        """
+        log_d = math.log(d)
+        peak = math.log(2 * _STEP * variance) + nu * (math.log(nu) - 1) - math.lgamma(nu)
+        fall = -math.expm1(-2 * nu * _STEP)  # the weights of short steps are a geometric series
+        depth = 1 + max(peak - math.log(negligible * fall), 0.0) / nu  # a step matters if e^t - t is less
+        centre = (log_d - self._first_log) / _STEP
+        first = max(int(centre - depth / (2 * _STEP)) + 1, 0)
+        stop = int(centre + math.log(depth + math.log(2 * depth)) / (2 * _STEP)) + 1
+        steps = np.exp(self._terms[first:stop].dot((nu, -nu / (d * d), peak + nu * (1 - 2 * log_d))))
+        if first == 0:
+            steps[0] /= fall
+        return RbfSum(*self._fold(first, steps), None)
+
+    def _stencil(self, log_length: float) -> tuple[int, Array]:
+        """The first of the steps that interpolate one RBF, and their (stencil, 2) weights and doubts."""
         position = max((log_length - self._first_log) / _STEP, _CENTRE)
-        first = int(position) - _CENTRE
-        return np.asarray(
-            ((position % 1) ** _POWERS).dot(_STENCILS).dot(self._each_step[first : first + _STENCIL])
-        )
+        return int(position) - _CENTRE, _STENCILS.dot((position % 1) ** _POWERS).reshape(_STENCIL, 2)
 
-    def _gamma(self, d: float, nu: float) -> Array:
-        """The gamma density of l^2 / d^2 at each length, times the step."""
-        constant = math.log(2 * _STEP) + nu * math.log(nu / d**2) - math.lgamma(nu)
-        density = np.exp(np.maximum(np.array((nu, -nu / d**2, constant)).dot(self._terms), _UNDERFLOW))
-        density[0] /= -math.expm1(-2 * nu * _STEP)  # the steps below the first are a geometric series
-        return self._fold(density)
+    def _narrow(self, log_d: float, nu: float) -> tuple[int, Array]:
+        """The same, averaged over a gamma density that is too narrow for the step."""
+        logs = _NARROW / math.sqrt(nu)
+        density = np.exp(nu * (2 * logs - np.expm1(2 * logs)))
+        firsts, stencils = zip(*map(self._stencil, (log_d + logs).tolist()))
+        steps = np.zeros((firsts[-1] - firsts[0] + _STENCIL, 2))
+        for first, stencil, share in zip(firsts, stencils, density / density.sum()):
+            steps[first - firsts[0] :][:_STENCIL] += share * stencil
+        return firsts[0], steps
 
     def rbfs(self, variance: float, d: float, nu: float, negligible: float) -> RbfSum | None:
-        """A Matern kernel, unless these lengths cannot represent it. Variances are in mag^2."""
+        """A Matern kernel, unless these lengths cannot represent it. Variances are in mag^2, and positive."""
         if not (self._d_range[0] < d < self._d_range[1] and nu > self._roughest):
             return None
-        d, doubt = max(d, self._white), None
+        d = max(d, self._white)
         if nu <= _NU_ON_GRID:
-            weights = variance * self._gamma(d, nu)
-        elif nu == math.inf:
-            weights, doubt = variance * self._interpolated(math.log(d))
-        else:
-            logs = _NARROW / math.sqrt(nu)
-            density = np.exp(nu * (2 * logs - np.expm1(2 * logs)))
-            each = [self._interpolated(math.log(d) + u) for u in logs.tolist()]
-            weights, doubt = np.tensordot(variance * density / density.sum(), each, 1)
-        matter = (np.abs(weights) > negligible).nonzero()[0]
-        return RbfSum(
-            weights, slice(matter.item(0), matter.item(-1) + 1) if len(matter) else slice(0, 1), doubt
-        )
+            return self._gamma(variance, d, nu, negligible)
+        first, steps = self._stencil(math.log(d)) if nu == math.inf else self._narrow(math.log(d), nu)
+        both, used = self._fold(first, variance * steps)
+        return RbfSum(both[:, 0], used, both[:, 1])

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from sniagp.arrays import Array, Arrays
@@ -20,11 +21,13 @@ class Inside(NamedTuple):
     x: Array
     chi2: Any  # b' x
     log_det: float  # of I + A
+    absorbed: Any  # x' A x
     error: Any  # from writing the kernel as a sum of RBFs
 
     def whiten(self, e: Array) -> Array:
-        """(m, p) columns whose Gram matrix is e (I + A)^-1 e', for (p, m) e."""
-        return np.asarray(dtrtrs(self.lower, e.T, 1)[0])
+        """(m, p) columns whose Gram matrix is e (I + A)^-1 e', for (p, m) e. Overwrites e."""
+        whitened: Array = dtrsm(1.0, self.lower, e, 1, 1, 1, 0, 1).T
+        return whitened
 
 
 def solve_inside(a: Array, b: Array, doubt: Array | None) -> Inside | None:
@@ -32,17 +35,18 @@ def solve_inside(a: Array, b: Array, doubt: Array | None) -> Inside | None:
 
     None if I + A is not positive definite, which only errors in A can cause.
     """
-    a.ravel()[:: len(a) + 1] += 1
+    a.ravel()[:: len(a) + 1] += 1.0
     lower, failed = dpotrf(a.T, 1, 0, 1)
     if failed:
         return None
     whitened, pivots = dtrtrs(lower, b, 1)[0], lower.diagonal()
     x = dtrtrs(lower, whitened, 1, 1)[0]
+    absorbed = abs(inner(x, b - x))
     if doubt is None:
-        error = ALIASING * abs(inner(x, b - x))  # x' A x
+        error = ALIASING * absorbed
     else:
         error = inner(np.abs(x), np.abs(doubt.dot(x))) + np.abs(doubt.diagonal()).dot(pivots**-2)
-    return Inside(lower, x, gram(whitened), 2 * sum(np.log(pivots).tolist()), error)
+    return Inside(lower, x, gram(whitened), 2 * sum(np.log(pivots).tolist()), absorbed, error)
 
 
 def packed(matrix: Array) -> Array:
@@ -75,9 +79,8 @@ class Complete:
         whitening = self._whitening if trial.envelope is None else self._whitening * trial.envelope
 
         def block(weights: Array) -> Array:
-            return np.asarray(
-                whitening.dot(rbfs.mix(self._table, weights).take(self._unpacking)).dot(whitening.T)
-            )
+            kernel = weights.dot(self._table[rbfs.used]).take(self._unpacking)
+            return np.asarray(whitening.dot(kernel).dot(whitening.T))
 
         doubt = None if rbfs.doubt is None else block(rbfs.doubt)
         if (inside := solve_inside(block(rbfs.weights), self._design.dot(v), doubt)) is None:

@@ -17,13 +17,15 @@ from sniagp.solvers.strategy import Estimate, Strategy, Trial, gram, norm2
 from sniagp.solvers.sweep import Sweep
 
 # Each level's basis vectors beyond the design, and its random directions. Each costs several times the last.
-_LEVELS = ((16, 16), (44, 16), (84, 64), (156, 96), (380, 128), (1100, 128))
+_LEVELS = ((8, 16), (32, 16), (64, 32), (140, 64), (380, 128), (1100, 128))
 _DIRECTIONS = 128  # outside the largest level
 _MANY_DIRECTIONS = 64  # enough to measure the skewness of D's spectrum
 _MOST_SHARE = 0.8  # of the rows, that a level and its directions may take
 _LEAST_GROWTH = 1.5  # over the level before, for one that is cut to that share to be worth keeping
 _QUICK_SIZE, _QUICK_SHARE = 600, 1 / 8  # a level above both would slow the set-up more than it saves
 _TINY = 1e-12  # keeps the traces of a vanishing D positive, despite rounding
+_FAINT = 0.01  # a t1 below which E and D need no look, since their bounds are far within the promise
+_TABLES = ("moments", "inside", "outside")
 # Factors of the error's terms, for p directions. scripts/stress.py shows whether they are enough.
 _SPECTRUM = 0.5  # over p: the noise of t3, as a p x p block of D measures it
 _LEAK = 3.5  # over sqrt(p): 2.5 standard deviations of a chi-square with p degrees of freedom
@@ -86,12 +88,13 @@ def build(problem: Problem, sweep: Sweep, good_fit: Array) -> Arrays:
         for kernel in kernels:
             edge = directions.T @ kernel[m:]
             d = edge[:, m:] @ directions if p >= _MANY_DIRECTIONS else edge[:0]
-            rows.append(np.concatenate([packed(kernel[:m, :m]), edge[:, :m].ravel(), d.ravel()]))
+            rows.append(np.concatenate([edge[:, :m].T.ravel(), d.ravel()]))
         t1 = total - np.einsum("jii->j", kernels[:, :m, :m])
         t2 = t2_beyond + _products(kernels[:, m:top, m:top]) + 2 * scale * _products(kernels[:, m:top, top:])
         eigenvalues = np.abs(t2.diagonal()) / np.maximum(t1, _TINY**0.5)
         tables |= {
-            f"blocks{level}": np.array(rows),
+            f"inside{level}": np.array([packed(kernel[:m, :m]) for kernel in kernels]),
+            f"outside{level}": np.array(rows),
             f"moments{level}": np.column_stack([t2, t1, eigenvalues]),
         }
     return tables
@@ -100,10 +103,9 @@ def build(problem: Problem, sweep: Sweep, good_fit: Array) -> Arrays:
 class Level:
     def __init__(self, problem: Problem, tables: Arrays, level: int, m: int, p: int) -> None:
         self._name, self._p, self._rest = f"level {m}", p, len(problem.design) - m
-        self._moments, self._blocks = tables[f"moments{level}"], tables[f"blocks{level}"]
+        self._moments, self._inside, self._outside = (tables[f"{name}{level}"] for name in _TABLES)
         self._design, self._log_det = tables["design"][:m], float(problem.plain["log_det"])
-        self._unpacking, self._e_start = unpacking(m), m * (m + 1) // 2
-        self._d_start, self._many = self._e_start + p * m, p >= _MANY_DIRECTIONS
+        self._unpacking, self._d_start, self._many = unpacking(m), p * m, p >= _MANY_DIRECTIONS
         self._spectrum_error, self._leak_error, self._coupling_error = (
             (_SPECTRUM / p, _LEAK / math.sqrt(p), _COUPLING / p) if self._many else _WITH_FEW
         )
@@ -111,22 +113,27 @@ class Level:
     def estimate(self, v: Array, trial: Trial, limit: float) -> Estimate | None:
         if (rbfs := trial.rbfs) is None:
             return None
-        moments = rbfs.mix(self._moments, rbfs.weights)
-        t1, eigenvalue = moments[-2:].tolist()
-        t1, t2 = max(t1, _TINY), max(float(moments[:-2].dot(rbfs.weights)), _TINY**2)
-        eigenvalue = max(eigenvalue, t2 / t1)
+        weights, used, doubt = rbfs
+        moments = weights.dot(self._moments[used])
+        t1, t2 = max(moments.item(-2), _TINY), max(float(moments[used].dot(weights)), _TINY**2)
+        eigenvalue = max(moments.item(-1), t2 / t1)
         if (error := self._spectrum_error * t2 * eigenvalue) > limit:
             return None
 
-        mixed, p, doubt = rbfs.mix(self._blocks, rbfs.weights), self._p, None
-        if rbfs.doubt is not None:
-            doubt = rbfs.mix(self._blocks, rbfs.doubt).take(self._unpacking)
-        if (inside := solve_inside(mixed.take(self._unpacking), self._design.dot(v), doubt)) is None:
+        a = weights.dot(self._inside[used]).take(self._unpacking)
+        if doubt is not None:
+            doubt = doubt.dot(self._inside[used]).take(self._unpacking)
+        if (inside := solve_inside(a, self._design.dot(v), doubt)) is None:
             return None
+        log_det = self._log_det + inside.log_det
+        if t1 < _FAINT:
+            error = inside.error + t1 + math.sqrt(t2) * inside.absorbed
+            return Estimate(inside.chi2, log_det + t1, error, self._name)
 
-        scale, e = self._rest / p, mixed[self._e_start : self._d_start].reshape(p, -1)
+        mixed, p = weights.dot(self._outside[used]), self._p
+        scale, e = self._rest / p, mixed[: self._d_start].reshape(-1, p).T
         ex, edge = e.dot(inside.x), inside.whiten(e)
-        leak, coupling = scale * norm2(ex), scale * float(np.vdot(edge.T, edge.T))
+        leak, coupling = scale * norm2(ex), scale * norm2(edge.ravel())
         if self._many:
             outside = four_moments(t1, t2, self._rest, mixed[self._d_start :].reshape(p, p), gram(edge))
         else:
@@ -135,7 +142,7 @@ class Level:
         error += self._coupling_error * coupling
         error += inside.error + (self._leak_error + _DAMPING * (1 - damping)) * leak
         chi2 = inside.chi2 + scale * damping * gram(ex)
-        return Estimate(chi2, self._log_det + inside.log_det + outside, error, self._name)
+        return Estimate(chi2, log_det + outside, error, self._name)
 
 
 def levels(problem: Problem, tables: Arrays) -> list[Strategy]:

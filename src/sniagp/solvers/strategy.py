@@ -33,7 +33,7 @@ class Strategy(Protocol):
 
 def inner(x: Array, y: Array) -> Any:
     """x' y for vectors, or that of each column of x with the same column of y."""
-    return x.dot(y) if x.ndim == 1 else np.einsum("ij,ij->j", x, y)
+    return float(x.dot(y)) if x.ndim == 1 else np.einsum("ij,ij->j", x, y)
 
 
 def norm2(x: Array) -> Any:
@@ -43,4 +43,4 @@ def norm2(x: Array) -> Any:
 
 def gram(x: Array) -> Any:
     """x' x."""
-    return x.T.dot(x)
+    return float(x.dot(x)) if x.ndim == 1 else x.T.dot(x)

@@ -8,18 +8,22 @@ from threadpoolctl import ThreadpoolController
 
 
 class OneThread:
-    """A context that costs a microsecond or two, where threadpoolctl's own costs a good part of a call."""
+    """A cheap context for the libraries that have several threads when it is made.
+
+    threadpoolctl's own costs a good part of a call.
+    """
 
     def __init__(self) -> None:
-        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        self._libraries = [library for library in libraries if library.get_num_threads() != 1]
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """Another process has its own libraries."""
         return OneThread, ()
 
     def __enter__(self) -> None:
-        self._before = [(library, n) for library in self._libraries if (n := library.get_num_threads()) != 1]
-        for library, _ in self._before:
+        self._before = [(library, library.get_num_threads()) for library in self._libraries]
+        for library in self._libraries:
             library.set_num_threads(1)
 
     def __exit__(self, *error: object) -> None:
