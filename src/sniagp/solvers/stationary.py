@@ -32,7 +32,6 @@ _LEAK = 3.5  # over sqrt(p): 2.5 standard deviations of a chi-square with p degr
 _COUPLING = 4.0  # over p: the same for a sum over several such chi-squares
 # In place of those three, with few directions: t3 is guessed, and they can see far too little.
 _WITH_FEW = (0.15, 1.5, 0.5)
-_DAMPING = 0.4  # the share of the leak's damping that is uncertain, since one eigenvalue stands for all
 
 
 def _shapes(problem: Problem) -> list[tuple[int, int]]:
@@ -139,8 +138,7 @@ class Level:
         else:
             outside = two_moments(t1, t2) - coupling / (1 + eigenvalue)
         damping = 1 / (1 + eigenvalue)
-        error += self._coupling_error * coupling
-        error += inside.error + (self._leak_error + _DAMPING * (1 - damping)) * leak
+        error += inside.error + self._coupling_error * coupling + self._leak_error * leak
         chi2 = inside.chi2 + scale * damping * gram(ex)
         return Estimate(chi2, log_det + outside, error, self._name)
 
