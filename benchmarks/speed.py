@@ -27,7 +27,7 @@ def main():
     for name in [options.part] if options.part else ["commands", "calls"]:
         part = import_module(name)
         with threadpool_limits(None if options.default_threads else 1):
-            part.main(*[options.cases] * bool(options.cases))
+            part.main(*([options.cases] if options.cases else []))
 
 
 if __name__ == "__main__":

@@ -16,16 +16,7 @@ from cosmosis import Inifile
 from sniagp.options import parse_overrides
 
 # What does not change a result: the code that only presents it.
-PRESENTATION = {
-    "report",
-    "commands",
-    "cli.py",
-    "chains.py",
-    "comparability.py",
-    "replay.py",
-    "saved.py",
-    "NOTICE.md",
-}
+PRESENTATION = {"report", "commands", "cli.py"}
 
 QUIET = threading.Lock()
 
@@ -94,7 +85,7 @@ class Run:
         start = time.perf_counter()
         with self.beside(".log").open("w") as log:
             process = subprocess.run(
-                command + ["-v", *self.values] * bool(self.values),
+                [*command, "-v", *self.values] if self.values else command,
                 stdout=log,
                 stderr=subprocess.PIPE,
                 text=True,

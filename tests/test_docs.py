@@ -11,7 +11,7 @@ from helpers import ROOT
 import sniagp
 from sniagp.analysis.scan.variants import make_variants, read_variants
 from sniagp.cli import main
-from sniagp.data.selection import CalibratedOptions
+from sniagp.data.options import CalibratedOptions
 from sniagp.model.model import Model
 from sniagp.model.options import ModelOptions
 from sniagp.pipeline.supernovae import SupernovaeModule

@@ -71,7 +71,8 @@ def test_seeds_repeat_and_files_are_kept(tmp_path, capsys):
         (["--n", "9", "--sigma", "0.1"], "needs a value for d, nu"),
         (["--n", "9", "--d", "0.1"], "no use for d"),
         (["--n", "9", "--template", "mass=1"], "Did you mean mass_step"),
-        (["--n", "9", "--template", "mass_step"], "NAME=MAG"),
+        (["--n", "9", "--template", "mass_step"], "NAME=VALUE"),
+        (["--n", "9", "--template", "log_z=0.1", "--template", "LOG_Z=0.2"], "one name twice"),
         (["--n", "90", "--omega-m", "0", "--omega-k", "-3"], "no real, positive distances"),
     ],
 )

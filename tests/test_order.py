@@ -125,5 +125,22 @@ def test_files_that_no_smooth_curve_fits(n, tmp_path):
     assert len(Sample.from_arrays(z, mu, wrong)) == n
 
 
+def test_a_total_matrix_given_as_systematic(tmp_path):
+    sample = sniagp.simulate(sniagp.survey(400), sniagp.flrw(70.0, 0.3), {})
+    errors = np.sqrt(sample.covariance.diagonal())
+    np.save(tmp_path / "m.npy", sample.covariance)
+    files = {"data_file": tmp_path / "t", "covmat_file": tmp_path / "m.npy", "covmat_kind": "systematic"}
+
+    def load(magnitude, errors, **options):
+        np.savetxt(tmp_path / "t", np.transpose([sample.z, magnitude, errors]), header="z m_b_corr error")
+        return load_sample("custom", **files, **options)
+
+    with pytest.raises(InputError, match=r"count the errors twice.*covmat_kind = total"):
+        load(sample.magnitude, errors)
+    # On request; where the sum is right; and for a forecast, which has no scatter.
+    assert len(load(sample.magnitude, errors, check_fit=False)) == len(load(sample.magnitude, errors / 10))
+    assert len(load(5 * np.log10(sample.z * (1 + sample.z)) + 24, errors)) == 400
+
+
 def test_a_built_in_sample_is_never_refused_for_its_fit():
     assert Goodness(*printed(load_sample(mag_column="mB"))).hopeless

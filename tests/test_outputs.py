@@ -10,7 +10,7 @@ from runs import parse_overrides
 
 from sniagp.pipeline.aside import move_aside
 from sniagp.pipeline.chains import read_chain
-from sniagp.pipeline.record import pipeline_settings, settings
+from sniagp.pipeline.record import settings
 
 U = "union3_baseline"
 MULTINEST = ("runtime.sampler=multinest", "multinest.live_points=30", "multinest.max_iterations=1000")
@@ -71,8 +71,8 @@ def test_only_a_run_that_writes_the_path_moves_it(tmp_path):
     assert path.read_text() == chain and not moved(tmp_path)
 
     old = settings(read_chain(path).ini)
-    assert pipeline_settings(pipeline(U, *options)).digest() == old.digest()
-    assert pipeline_settings(built).changes(old)[0] == "supernovae.z_max (was not set, now 1)"
+    assert settings(pipeline(U, *options).options).digest() == old.digest()
+    assert settings(built.options).changes(old)[0] == "supernovae.z_max (was not set, now 1)"
     assert (move_aside([path, tmp_path / "absent"]) / "chain.txt").read_text() == chain
 
 

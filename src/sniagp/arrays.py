@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 from scipy.linalg import lapack, solve_triangular
 
@@ -22,6 +23,17 @@ def resample(weights: Array, count: int, order: Array) -> Array:
     """`count` indices that stand for these weights with equal ones, spread evenly along `order`."""
     shares = np.cumsum(weights[order]) / weights.sum()
     return order[np.searchsorted(shares, (np.arange(count) + 0.5) / count)]
+
+
+def effective_samples(weights: Array) -> float:
+    """Kish's, from weights that sum to 1. It knows nothing of a Markov chain's correlations."""
+    return 1 / float(weights @ weights)
+
+
+def log_polynomials(z: Array, degree: int) -> Array:
+    """(N, degree + 1) polynomials in ln(1 + z), scaled to the range so that they stay independent."""
+    x = np.log1p(z)
+    return legvander(2 * (x - x.min()) / (np.ptp(x) or 1) - 1, degree)
 
 
 class NotPositiveDefinite(InputError):

@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from sniagp.arrays import Array, Arrays
 
 _MAX_BYTES = 4 << 30
+WORTH_CACHING = 300  # rows: a smaller matrix is factorised sooner than a file is read
 
 
 def cache_directory() -> Path:

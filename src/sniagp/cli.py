@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from sniagp.errors import InputError
-from sniagp.memory import out_of_memory
+from sniagp.errors import InputError, out_of_memory
 
 _COSMOLOGY = {"hubble": 73.5, "omega_m": 0.33, "omega_k": 0.0, "w": -1.0, "wa": 0.0}
 _BURN = "share of an MCMC chain to drop from its start (default: %(default)s)"

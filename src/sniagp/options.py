@@ -41,6 +41,17 @@ def parse_overrides(settings: Iterable[str]) -> dict[tuple[str, str], str]:
     return overrides
 
 
+def parse_numbers(option: str, settings: Iterable[str], example: str) -> dict[str, float]:
+    """From a command's arguments of the form "name=number"."""
+    try:
+        pairs = [(name.strip().lower(), float(x)) for name, x in (item.split("=") for item in settings)]
+    except ValueError:
+        raise InputError(f"Write {option} as NAME=VALUE, such as {option} {example}.") from None
+    if len(dict(pairs)) < len(pairs):
+        raise InputError(f"{option} gives one name twice.")
+    return dict(pairs)
+
+
 def _pairs(name: str, value: Any) -> dict[str, float]:
     """From a mapping, or from text such as "log_z:0.1, dipole:0.02"."""
     if isinstance(value, Mapping):
@@ -74,7 +85,7 @@ def _convert(name: str, value: Any, kind: Any) -> Any:
     except (TypeError, ValueError):
         number = math.nan
     if math.isnan(number) or (kind is int and not number.is_integer()):
-        raise InputError(f"{name} = {value} must be a {'whole ' * (kind is int)}number.")
+        raise InputError(f"{name} = {value} must be a {'whole number' if kind is int else 'number'}.")
     return kind(number)
 
 

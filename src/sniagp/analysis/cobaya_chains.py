@@ -11,7 +11,7 @@ from sniagp.analysis.names import FROM_COBAYA, Name, usual_name
 from sniagp.analysis.posterior import OUTER, Posterior, Range, useful_rows
 from sniagp.errors import InputError, reading
 from sniagp.model.kernels import SIGMA
-from sniagp.model.linear import M
+from sniagp.model.linear import AMPLITUDES, M
 from sniagp.model.parameters import upright
 from sniagp.model.templates import template_of
 from sniagp.quiet import quietly
@@ -35,13 +35,13 @@ def _key(name: str, templates: list[str]) -> str:
     if name.startswith("gp_"):
         return f"{SIGMA.section}--{name.removeprefix('gp_')}"
     if template_of(name) in templates:
-        return f"supernova_templates--{name}"
+        return f"{AMPLITUDES}--{name}"
     return FROM_COBAYA.get(name, f"cobaya--{name}")
 
 
 def _name(key: str, name: str, latex: str | None) -> Name:
     usual = usual_name(key)
-    if key.startswith("supernova_templates--"):
+    if key.startswith(f"{AMPLITUDES}--"):
         return Name(name, latex or usual.label, "mag", template_of(name))
     known = usual.label != upright(usual.text) and not key.startswith("cobaya--")
     return replace(usual, text=name, label=usual.label if known else latex or usual.label)

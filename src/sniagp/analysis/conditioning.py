@@ -2,20 +2,20 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import dtrmv
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc
 
+from sniagp.analysis.bins import Bins, centred_bins
+from sniagp.analysis.estimate import Estimate
 from sniagp.arrays import Array, Arrays, resample
 from sniagp.cosmology.distances import Distances
 from sniagp.errors import InputError
 from sniagp.likelihoods.supernovae import SupernovaLikelihood
 from sniagp.model.parameters import Values
-from sniagp.regression import binned, log_bins
 from sniagp.solvers.marginal import MarginalSolver
 from sniagp.solvers.noise import Noise
 
@@ -30,54 +30,6 @@ class Point(NamedTuple):
     d_a: Array
     values: Values
     unphysical: Array | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """The posterior of a number, or of each number in an array, as a weighted sum of Gaussians."""
-
-    centres: Array  # (components, ...)
-    widths: Array  # the same
-    weights: Array  # (components,), which sum to 1
-
-    @property
-    def mean(self) -> Array:
-        return self.weights @ self.centres
-
-    @property
-    def error(self) -> Array:
-        return np.sqrt(self.weights @ ((self.centres - self.mean) ** 2 + self.widths**2))
-
-    def quantile(self, share: float) -> Array:
-        """The value below which this share of the posterior lies, by bisection."""
-        low, high = (self.centres - 8 * self.widths).min(axis=0), (self.centres + 8 * self.widths).max(axis=0)
-        for _ in range(30):
-            middle = (low + high) / 2
-            below = self.weights @ ndtr((middle - self.centres) / np.maximum(self.widths, 1e-100)) < share
-            low, high = np.where(below, middle, low), np.where(below, high, middle)
-        return np.asarray(low + high) / 2
-
-
-class Bins(NamedTuple):
-    z: Array  # (bins,)
-    values: Array  # (bins, ...), mag
-    errors: Array  # (bins,), mag
-
-
-def bin_by_redshift(likelihood: SupernovaLikelihood, columns: Array, count: int = 24) -> Bins:
-    """Fits (N, ...) magnitudes in bins even in ln z, with the release's covariance. Calibrators stay out.
-
-    The bins' weighted mean, which m or H0 absorbs, is taken out of the values and of the errors.
-    """
-    sample, factor = likelihood.sample, likelihood.problem.noise.factor
-    labels = np.full(len(sample), -1)  # the calibrators share one bin, which is fitted and then dropped
-    labels[sample.flow] = log_bins(sample.z[sample.flow], count)
-    drawn = slice(int(labels.min() < 0), None)
-    z, values, errors = (x[drawn] for x in binned(factor, sample.z, columns, labels))
-    members = factor.whiten(1.0 * (labels[:, None] == np.unique(labels)))
-    covariance = np.linalg.inv(members.T @ members)[drawn, drawn]
-    centring = np.eye(len(z)) - errors**-2 / np.sum(errors**-2)
-    return Bins(z, centring @ values, np.sqrt(np.sum(centring @ covariance * centring, axis=1)))
 
 
 class Goodness(NamedTuple):
@@ -255,9 +207,7 @@ class Systematics:
         sizes = np.zeros((len(shapes), len(self.points)))
         for row, term in zip(sizes, model.templates):
             row[:] = term.mean if term.marginalised else [p.values[term.parameter.name] for p in self.points]
-        z, values, errors = bin_by_redshift(
-            self.likelihood, np.column_stack([self.unexplained, span, *shapes])
-        )
+        z, values, errors = centred_bins(self.likelihood, np.column_stack([self.unexplained, span, *shapes]))
         residuals = values[:, 1:] @ np.vstack([self._coordinates, sizes])
         return Bins(z, residuals, errors), residuals.mean(axis=1) - values[:, 0]
 

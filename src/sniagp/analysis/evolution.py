@@ -129,8 +129,9 @@ def fit_evolution(sample: Sample, baseline: Baseline | Distances, **keywords: An
 
     known = shifts(baseline.mu_covariance)
     factor = Cholesky(sample.covariance + known @ known.T)
-    (offset,), (offset_error,) = least_squares(factor, np.ones((len(sample), 1)), residual)
-    (_, slope), (_, slope_error) = least_squares(factor, np.vander(sample.z, 2, increasing=True), residual)
+    (offset,), of_offset = least_squares(factor, np.ones((len(sample), 1)), residual)
+    (slope, _), of_line = least_squares(factor, np.vander(sample.z, 2), residual)
+    offset_error, slope_error = np.sqrt([of_offset[0, 0], of_line[0, 0]])
 
     regression = _Regression(sample.z, residual - offset, factor)
     # The baseline's covariance holds its hyperparameters fixed. Mocks that did too would flatter the p-value.

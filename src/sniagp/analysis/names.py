@@ -8,37 +8,37 @@ from sniagp.data.surveys import survey_name
 from sniagp.model import linear
 from sniagp.model.kernels import SIGMA
 from sniagp.model.model import Model
-from sniagp.model.parameters import Parameter, upright
+from sniagp.model.parameters import COSMOLOGY, Parameter, upright
 from sniagp.model.process import every_gp_parameter
 
-COSMOLOGY = "cosmological_parameters--"
-HUBBLE, LITTLE_H, OMEGA_M = (COSMOLOGY + name for name in ("hubble", "h0", "omega_m"))
+COSMOLOGICAL = f"{COSMOLOGY}--"  # how those columns start
+HUBBLE, LITTLE_H, OMEGA_M = (COSMOLOGICAL + name for name in ("hubble", "h0", "omega_m"))
 # By column in a CosmoSIS chain: the label, the unit, and the names in Cobaya, for CAMB and for CLASS.
 _USUAL = {
     HUBBLE: ("H_0", "km/s/Mpc", "H0"),
     LITTLE_H: ("h", "", "h"),
     OMEGA_M: (r"\Omega_\mathrm{m}", "", "omegam omm Omega_m"),
-    COSMOLOGY + "omega_b": (r"\Omega_\mathrm{b}", "", "omegab Omega_b"),
-    COSMOLOGY + "omega_c": (r"\Omega_\mathrm{c}", "", "omegac Omega_cdm"),
-    COSMOLOGY + "omega_k": (r"\Omega_k", "", "omk omegak Omega_k"),
-    COSMOLOGY + "omega_lambda": (r"\Omega_\Lambda", "", "omegal omega_de Omega_Lambda"),
-    COSMOLOGY + "omega_nu": (r"\Omega_\nu", "", "omeganu"),
-    COSMOLOGY + "ombh2": (r"\Omega_\mathrm{b}h^2", "", "ombh2 omegabh2 omega_b"),
-    COSMOLOGY + "omch2": (r"\Omega_\mathrm{c}h^2", "", "omch2 omegach2 omega_cdm"),
-    COSMOLOGY + "ommh2": (r"\Omega_\mathrm{m}h^2", "", "ommh2 omegamh2"),
-    COSMOLOGY + "omnuh2": (r"\Omega_\nu h^2", "", "omnuh2"),
-    COSMOLOGY + "w": ("w_0", "", "w w0 w0_fld"),
-    COSMOLOGY + "wa": ("w_a", "", "wa wa_fld"),
-    COSMOLOGY + "mnu": (r"\Sigma m_\nu", "eV", "mnu"),
-    COSMOLOGY + "nnu": (r"N_\mathrm{eff}", "", "nnu"),
-    COSMOLOGY + "yhe": (r"Y_\mathrm{P}", "", "YHe"),
-    COSMOLOGY + "tau": (r"\tau", "", "tau tau_reio"),
-    COSMOLOGY + "n_s": (r"n_\mathrm{s}", "", "ns n_s"),
-    COSMOLOGY + "a_s": (r"A_\mathrm{s}", "", "As A_s"),
-    COSMOLOGY + "log1e10as": (r"\ln(10^{10}A_\mathrm{s})", "", "logA"),
-    COSMOLOGY + "sigma_8": (r"\sigma_8", "", "sigma8"),
-    COSMOLOGY + "s_8": ("S_8", "", "S8"),
-    COSMOLOGY + "cosmomc_theta": (r"100\,\theta_\mathrm{MC}", "", "theta_MC_100"),
+    COSMOLOGICAL + "omega_b": (r"\Omega_\mathrm{b}", "", "omegab Omega_b"),
+    COSMOLOGICAL + "omega_c": (r"\Omega_\mathrm{c}", "", "omegac Omega_cdm"),
+    COSMOLOGICAL + "omega_k": (r"\Omega_k", "", "omk omegak Omega_k"),
+    COSMOLOGICAL + "omega_lambda": (r"\Omega_\Lambda", "", "omegal omega_de Omega_Lambda"),
+    COSMOLOGICAL + "omega_nu": (r"\Omega_\nu", "", "omeganu"),
+    COSMOLOGICAL + "ombh2": (r"\Omega_\mathrm{b}h^2", "", "ombh2 omegabh2 omega_b"),
+    COSMOLOGICAL + "omch2": (r"\Omega_\mathrm{c}h^2", "", "omch2 omegach2 omega_cdm"),
+    COSMOLOGICAL + "ommh2": (r"\Omega_\mathrm{m}h^2", "", "ommh2 omegamh2"),
+    COSMOLOGICAL + "omnuh2": (r"\Omega_\nu h^2", "", "omnuh2"),
+    COSMOLOGICAL + "w": ("w_0", "", "w w0 w0_fld"),
+    COSMOLOGICAL + "wa": ("w_a", "", "wa wa_fld"),
+    COSMOLOGICAL + "mnu": (r"\Sigma m_\nu", "eV", "mnu"),
+    COSMOLOGICAL + "nnu": (r"N_\mathrm{eff}", "", "nnu"),
+    COSMOLOGICAL + "yhe": (r"Y_\mathrm{P}", "", "YHe"),
+    COSMOLOGICAL + "tau": (r"\tau", "", "tau tau_reio"),
+    COSMOLOGICAL + "n_s": (r"n_\mathrm{s}", "", "ns n_s"),
+    COSMOLOGICAL + "a_s": (r"A_\mathrm{s}", "", "As A_s"),
+    COSMOLOGICAL + "log1e10as": (r"\ln(10^{10}A_\mathrm{s})", "", "logA"),
+    COSMOLOGICAL + "sigma_8": (r"\sigma_8", "", "sigma8"),
+    COSMOLOGICAL + "s_8": ("S_8", "", "S8"),
+    COSMOLOGICAL + "cosmomc_theta": (r"100\,\theta_\mathrm{MC}", "", "theta_MC_100"),
     "distances--rs_zdrag": (r"r_\mathrm{d}", "Mpc", "rdrag rs_drag"),
     "distances--h0rd": (r"h\,r_\mathrm{d}", "Mpc", "hrdrag"),
     "distances--zdrag": (r"z_\mathrm{d}", "", "zdrag"),
@@ -61,13 +61,13 @@ class Name:
         text = parameter.name
         if template == "survey_offsets":
             text += f" ({survey_name(float(text.split('_', 1)[1]))})"
-        elif parameter.section == SIGMA.section and COSMOLOGY + text in _USUAL:
+        elif parameter.section == SIGMA.section and COSMOLOGICAL + text in _USUAL:
             text += " (GP)"  # an envelope's w is not dark energy's
         return cls(text, parameter.label, parameter.unit, template)
 
 
 def is_cosmological(key: str) -> bool:
-    return key in _USUAL or key.startswith(COSMOLOGY)
+    return key in _USUAL or key.startswith(COSMOLOGICAL)
 
 
 def usual_name(key: str) -> Name:

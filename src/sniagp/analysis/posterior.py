@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sniagp.analysis.names import Name, usual_name
-from sniagp.arrays import Array, Arrays, resample
+from sniagp.arrays import Array, Arrays, effective_samples, resample
 from sniagp.errors import InputError
 from sniagp.model.kernels import SIGMA
 
@@ -52,8 +52,7 @@ class Posterior:
 
     @property
     def effective_samples(self) -> float:
-        """Kish's, from the weights alone: it knows nothing of a Markov chain's correlations."""
-        return float(1 / (self.weights @ self.weights))
+        return effective_samples(self.weights)
 
     def mean(self, name: str) -> float:
         return float(self.weights @ self.columns[name])
@@ -112,6 +111,6 @@ def useful_rows(path: Path, weights: Array) -> tuple[Array, Array]:
     """Which rows of a chain carry any weight, and their weights normalised. Refuses too short a chain."""
     keep = weights > _NEGLIGIBLE * weights.max(initial=0.0)
     kept = weights[keep] / weights[keep].sum()
-    if not keep.any() or _FEWEST * (kept @ kept) > 1:
+    if not keep.any() or effective_samples(kept) < _FEWEST:
         raise InputError(f"{path} holds fewer than {_FEWEST} effective samples. Run the sampler for longer.")
     return keep, kept

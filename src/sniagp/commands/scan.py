@@ -14,14 +14,12 @@ from tqdm import tqdm
 from sniagp.analysis.scan.result import Scan
 from sniagp.analysis.scan.study import study
 from sniagp.analysis.scan.variants import Sections, make_variants, read_variants
-from sniagp.errors import InputError
-from sniagp.options import parse_overrides
+from sniagp.options import parse_numbers, parse_overrides
 from sniagp.pipeline.fatal import stop
 from sniagp.pipeline.scan import ranks
 from sniagp.pipeline.scan.host import Host
 from sniagp.pipeline.scan.models import PipelineModels
-
-_SMALL = 4000  # rows, below which threads only slow the linear algebra
+from sniagp.solvers.threads import WORTH_THREADS
 
 
 def _say(text: str) -> None:
@@ -68,7 +66,7 @@ def scan(
         quick = host.quick
         if not (quick or best_fits):
             _say(f"A call takes {host.seconds:.2g} s, so best fits and significances need --best-fits.")
-        with threadpool_limits(1) if quick and len(sample) < _SMALL else nullcontext():
+        with threadpool_limits(1) if quick and len(sample) < WORTH_THREADS else nullcontext():
             result = study(models, made, skipped, quick or best_fits, _say)
     except Exception as error:
         if pool and pool.size > 1:  # the other ranks would wait for ever
@@ -83,15 +81,8 @@ def scan(
     return result
 
 
-def _null(settings: list[str]) -> dict[str, float]:
-    try:
-        return {name.strip(): float(value) for name, value in (item.split("=") for item in settings)}
-    except ValueError:
-        raise InputError("Write --null as NAME=VALUE ..., such as --null w=-1 wa=0.") from None
-
-
 def run(options: Namespace) -> None:
-    null = None if options.null is None else _null(options.null)
+    null = None if options.null is None else parse_numbers("--null", options.null, "w=-1 wa=0")
     arguments = options.params, options.variables, options.output, options.mpi, options.best_fits
     if result := scan(options.pipeline, options.variants, null, *arguments):
         from sniagp.report.scan_tables import document

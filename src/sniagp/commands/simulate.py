@@ -11,13 +11,7 @@ from sniagp.errors import InputError
 from sniagp.model.model import Model
 from sniagp.model.separations import SEPARATIONS
 from sniagp.model.templates import TEMPLATES, template_of
-
-
-def _template_amplitudes(settings: list[str]) -> dict[str, float]:
-    try:
-        return {name.strip().lower(): float(x) for name, x in (item.split("=") for item in settings)}
-    except ValueError:
-        raise InputError("Write each --template as NAME=MAG, such as mass_step=0.05.") from None
+from sniagp.options import parse_numbers
 
 
 def _own_columns(model: Model) -> Arrays:
@@ -38,7 +32,7 @@ def run(options: Namespace) -> None:
 
     cosmology = {name: getattr(options, name) for name in ("hubble", "omega_m", "omega_k", "w", "wa")}
     given = {name: getattr(options, name) for name in ("m", "sigma", "d", "nu", "z_w")} | {"w": options.width}
-    amplitudes = _template_amplitudes(options.template)
+    amplitudes = parse_numbers("--template", options.template, "mass_step=0.05")
     parameters = {name: value for name, value in given.items() if value is not None} | amplitudes
     model = {
         "kernel": options.kernel or ("none" if options.sigma is None else "matern"),

@@ -1,5 +1,7 @@
 """Carries distances from any module's redshift grid to the data."""
 
+from typing import Any
+
 import numpy as np
 from scipy.interpolate import BSpline
 from scipy.sparse.linalg import splu
@@ -45,6 +47,29 @@ class Spline:
     def after(self, rows: Array) -> Array:
         """The one matrix that applies the spline and then the (k, len(z)) matrix `rows`."""
         return self._fit.solve(self._evaluate.T @ rows.T, trans="T").T.copy()
+
+
+class Interpolator:
+    """The matrix that carries a curve from a module's grid to the redshifts `z`, and then through `rows`."""
+
+    def __init__(self, z: Array, rows: Array | None = None) -> None:
+        self.z, self._rows, self._grid = z, np.eye(len(z)) if rows is None else rows, b""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The spline's factorisation cannot be pickled, and the next call makes it again."""
+        return vars(self) | {"spline": None, "_grid": b""}
+
+    def use_grid(self, grid: Array) -> bool:
+        """Makes `matrix`, for the values at `grid[used]`. False if the grid has not changed."""
+        if grid.tobytes() == self._grid:
+            return False
+        self.spline = Spline(grid, self.z)
+        self.used, self.matrix, self._grid = self.spline.used, self.spline.after(self._rows), grid.tobytes()
+        return True
+
+    def unphysical(self, marks: Array | None) -> float:
+        """0 if the model is physical as far as the data reach, given its `Distances.unphysical`."""
+        return 0.0 if marks is None else float(marks[self.used.stop - 1])
 
 
 def modulus_base(z: Array, z_hel: Array) -> Array:

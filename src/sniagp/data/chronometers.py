@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from sniagp.arrays import Array, Cholesky
+from sniagp.arrays import Array, Cholesky, log_polynomials
 from sniagp.data.cells import measured
-from sniagp.data.goodness import Goodness, fit, polynomials
+from sniagp.data.goodness import Goodness, fit
 from sniagp.data.matrices import KINDS, read_covariance
 from sniagp.data.meanings import error_names
 from sniagp.data.releases import FILES
@@ -128,7 +128,7 @@ def load_chronometers(**keywords: Any) -> Chronometers:
     h_name, h = _column(table, _RATES)
     table.require((h > 10) & (h < 1e4), h_name, "is not an expansion rate in km/s/Mpc")
     covariance, origin = _covariance(table, z, h, options)
-    goodness = fit(h, polynomials(z, _DEGREE), covariance)
+    goodness = fit(h, log_polynomials(z, _DEGREE), covariance)
     _check_matrix(table, covariance, goodness, origin)
     note = (
         f"{len(z)} H(z) points from {table.path.name}, z = {z.min():g} to {z.max():g}; {origin}; {goodness}"

@@ -23,6 +23,7 @@ class Covariance:
     matrix: Array  # of the rows that are kept
     origin: str
     diagonal: bool = False
+    matrix_share: float = 0.0  # a `systematic` matrix's median part of the total variance
 
     @property
     def typical_error(self) -> float:
@@ -86,6 +87,13 @@ def _sorted_release(table: Table, options: SampleOptions, z: str, magnitude: str
     return found if found and found.moved.any() else None
 
 
+def _cut(total: Array, rows: Array, errors: Array | None, origin: str) -> Covariance:
+    """`errors` are those that the total has from the table, in its own order."""
+    share = 0.0 if errors is None else float(np.median((1 - errors**2 / total.diagonal())[rows]))
+    whole = np.array_equal(rows, np.arange(len(total)))
+    return Covariance(total if whole else total[np.ix_(rows, rows)], origin, matrix_share=share)
+
+
 def _from_matrix(
     table: Table, options: SampleOptions, z: str, magnitude: str, keep: Array, path: Path, kind: str
 ) -> Covariance:
@@ -106,10 +114,10 @@ def _from_matrix(
                     "follows, and some rows cannot be told apart. Keep the release's names and IDSURVEY."
                 )
             origin += f", with {found.moved.sum()} rows matched to their places in {found.release.title}"
-            return Covariance(matrix[np.ix_(found.rows[rows], found.rows[rows])], origin)
+            return _cut(matrix, found.rows[rows], in_order, origin)
     column = table.find(NAMES) if options.covmat_file else None
     matrix = read_covariance(path, len(table), kind, errors, table.text(column) if column else ())
-    return Covariance(matrix if keep.all() else matrix[np.ix_(rows, rows)], origin)
+    return _cut(matrix, rows, errors, origin)
 
 
 def sample_covariance(

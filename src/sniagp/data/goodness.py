@@ -4,14 +4,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 
-from sniagp.arrays import Array, Arrays, Cholesky
-from sniagp.cache import cached, digest
+from sniagp.arrays import Array, Arrays, Cholesky, log_polynomials
+from sniagp.cache import WORTH_CACHING, cached, digest
 
 _DEGREE = 5  # in ln(1 + z): follows any viable cosmology to well within the errors
 _MIN_DOF = 10
-_WORTH_CACHING = 300  # rows
 
 
 @dataclass(frozen=True)
@@ -25,16 +23,15 @@ class Goodness:
         far = self.chi2 - self.dof > 10 * math.sqrt(2 * self.dof)
         return self.dof >= _MIN_DOF and self.chi2 > 2 * self.dof and far
 
+    @property
+    def halved(self) -> bool:
+        """Near half of dof, beyond chance: as if each variance were doubled. Noise-free data give 0."""
+        return 0.25 * self.dof < self.chi2 < min(0.7 * self.dof, self.dof - 5 * math.sqrt(2 * self.dof))
+
     def __str__(self) -> str:
         if not self.dof:
             return "too few rows to test the fit"
         return f"chi2 = {self.chi2:.1f} for {self.dof} degrees of freedom about a smooth curve"
-
-
-def polynomials(z: Array, degree: int) -> Array:
-    """(N, degree + 1) polynomials in ln(1 + z), scaled to the range so that they stay independent."""
-    x = np.log1p(z)
-    return legvander(2 * (x - x.min()) / (np.ptp(x) or 1) - 1, degree)
 
 
 def _whiten(covariance: Array, columns: Array) -> Array:
@@ -43,7 +40,7 @@ def _whiten(covariance: Array, columns: Array) -> Array:
 
     if covariance.ndim == 1:
         return columns / np.sqrt(covariance)[:, None]
-    if len(covariance) < _WORTH_CACHING:
+    if len(covariance) < WORTH_CACHING:
         return build()["whitened"]
     # A product with an irregular vector changes with any element, and costs a tenth of hashing them all.
     mark = covariance @ (2 + np.sin(np.arange(len(covariance))))
@@ -65,5 +62,5 @@ def fit_supernovae(
     flow = np.isnan(cepheid_mu)
     expected, shapes = cepheid_mu.copy(), np.zeros((len(z), _DEGREE + 2))
     expected[flow] = 5 * np.log10(z[flow] * (1 + z_hel[flow]))
-    shapes[flow, :-1], shapes[~flow, -1] = polynomials(z[flow], _DEGREE), 1.0
+    shapes[flow, :-1], shapes[~flow, -1] = log_polynomials(z[flow], _DEGREE), 1.0
     return fit(magnitude - expected, shapes, covariance)

@@ -64,9 +64,8 @@ def _candidates(lines: list[str], keys: Collection[str]) -> Iterator[tuple[tuple
             if _has_number(names) or not (known := len({*map(plain, names)}.intersection(keys))):
                 continue
             start = _below(lines, index, delimiter)
-            rows = [split(row, delimiter) for row in islice(filter(is_row, lines[start:]), _TRIAL_ROWS)] or [
-                []
-            ]
+            trial = list(islice(filter(is_row, lines[start:]), _TRIAL_ROWS))
+            rows = [split(row, delimiter) for row in trial or [""]]
             numeric, fits = _has_number(rows[0]), [len(cells) == len(names) for cells in rows]
             parted = not any(" " in cell and all(map(NUMBER.match, cell.split())) for cell in rows[0])
             settled |= numeric and (fits[0] or bare)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sniagp.arrays import Array, Arrays, Cholesky, NotPositiveDefinite, blocks
-from sniagp.cache import cached, digest
+from sniagp.cache import WORTH_CACHING, cached, digest
 from sniagp.data.formats import NPY, NPZ, identify, is_bordered, read_image
 from sniagp.data.matrix_text import check_size, read_text
 from sniagp.data.text import refuse_oversized
@@ -17,7 +17,6 @@ from sniagp.errors import InputError, reading
 
 KINDS = ("total", "systematic", "inverse")
 _ASYMMETRY = 1e-3  # as a correlation coefficient: above the rounding of a printed matrix
-_WORTH_CACHING = 300  # rows
 
 
 def _read_npy(path: Path, rows: int) -> Array:
@@ -118,7 +117,7 @@ def read_covariance(
         return {"total": total}
 
     with reading(path):
-        if rows < _WORTH_CACHING:
+        if rows < WORTH_CACHING:
             return read()["total"]
         with path.open("rb") as file:
             content = hashlib.file_digest(file, "sha256").hexdigest()

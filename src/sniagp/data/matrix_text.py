@@ -123,12 +123,8 @@ def _read_stream(path: Path, n: int) -> Array:
             raise _explain(path, n, values, whole=False)
         count += len(numbers)
     extra = count - n * n
-    if extra < 0 or values[:extra].tolist() not in (
-        [],
-        [n],
-        [n, n],
-        [0],
-    ):  # pandas heads a lone column with 0
+    headings: tuple[list[int], ...] = ([], [n], [n, n], [0])  # pandas heads a lone column with 0
+    if extra < 0 or values[:extra].tolist() not in headings:
         raise _explain(path, n, values[:count], whole=True)
     matrix = values[extra:count].reshape(n, n)
     if not extra and values[0] == n and not np.allclose(matrix[0], matrix[:, 0], rtol=0.01):

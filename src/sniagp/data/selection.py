@@ -20,9 +20,8 @@ from sniagp.data.tables import NoHeader, Table, read_table
 from sniagp.data.text import same_name
 from sniagp.errors import InputError, nearest
 
-_HUBBLE_LENGTH = (
-    4100.0  # Mpc, for H0 = 73: places a calibrator that has no redshift, for the GP and templates
-)
+_HUBBLE_LENGTH = 4100.0  # Mpc, for H0 = 73: gives a redshift to a calibrator that has none
+_LIKE_A_TOTAL = 0.3  # of the variance. Systematics give a few per cent, and a total matrix about a half.
 _MAX_REDSHIFT = 20.0  # anything larger is a velocity
 
 
@@ -126,9 +125,8 @@ def _heliocentric(
     plausible = (np.abs(z_hel - z) < 0.1) & ((z_hel >= 0) | ~flow)
     table.require(plausible | unknown | ~keep, name, f"is negative or far from {z_name}")
     count = np.sum(unknown & flow)
-    return np.where(
-        unknown, z, z_hel
-    ), f"{count} rows have no {name}: using zHEL = zHD there" if count else ""
+    note = f"{count} rows have no {name}: using zHEL = zHD there" if count else ""
+    return np.where(unknown, z, z_hel), note
 
 
 def _is_mock(catalogue: Catalogue, options: SampleOptions) -> bool:
@@ -143,8 +141,16 @@ def _check_fit(
     goodness: Goodness, catalogue: Catalogue, covariance: Covariance, options: SampleOptions
 ) -> None:
     own_files = options.data_file or options.covmat_file
-    if options.check_fit and own_files and goodness.hopeless and not _is_mock(catalogue, options):
-        table = catalogue.table
+    if not (options.check_fit and own_files):
+        return
+    table = catalogue.table
+    if goodness.halved and covariance.matrix_share > _LIKE_A_TOTAL:
+        raise InputError(
+            f"The covariance of {table.path}, from {covariance.origin}, seems to count the errors twice: the "
+            f"matrix alone is as large as they are, and {goodness}. Set covmat_kind = total, or "
+            "check_fit = F if the files are right."
+        )
+    if goodness.hopeless and not _is_mock(catalogue, options):
         raise InputError(
             f"{table.path} does not fit its covariance, from {covariance.origin}: {goodness}. The likely "
             "causes are magnitudes that are not standardised, a systematic matrix given as total "

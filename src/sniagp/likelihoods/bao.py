@@ -4,9 +4,10 @@ import numpy as np
 
 from sniagp.arrays import Array
 from sniagp.cosmology.distances import Distances
+from sniagp.cosmology.interpolation import Interpolator
 from sniagp.data.probes import BAO_POWERS, Measurements
 from sniagp.errors import InputError
-from sniagp.likelihoods.gaussian import GaussianProbe, Interpolator, Prediction, check_rate
+from sniagp.likelihoods.gaussian import GaussianProbe, Prediction, check_rate
 
 
 class BaoLikelihood(GaussianProbe):
@@ -36,7 +37,7 @@ class BaoLikelihood(GaussianProbe):
         values = abs(self._d_m_matrix.dot(d_m[to_data.used])) ** self._d_m_power
         values *= abs(to_data.matrix.dot(h[to_data.used])) ** self._h_power
         values *= self._scale * (1.0 if rs_zdrag is None else abs(rs_zdrag)) ** self._rs_power
-        return Prediction(values, to_data.badness(unphysical))
+        return Prediction(values, to_data.unphysical(unphysical))
 
     def _prediction(self, distances: Distances) -> Prediction:
         return self.on_grid(distances.z, distances.d_m, distances.h, distances.rs_zdrag, distances.unphysical)

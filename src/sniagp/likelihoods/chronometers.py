@@ -2,9 +2,10 @@
 
 from sniagp.arrays import Array
 from sniagp.cosmology.distances import C, Distances
+from sniagp.cosmology.interpolation import Interpolator
 from sniagp.data.chronometers import Chronometers
 from sniagp.data.probes import Measurements
-from sniagp.likelihoods.gaussian import GaussianProbe, Interpolator, Prediction, check_rate
+from sniagp.likelihoods.gaussian import GaussianProbe, Prediction, check_rate
 
 
 class ChronometerLikelihood(GaussianProbe):
@@ -22,7 +23,7 @@ class ChronometerLikelihood(GaussianProbe):
         to_data = self._to_data
         to_data.use_grid(z)
         check_rate(h)
-        return Prediction(C * to_data.matrix.dot(h[to_data.used]), to_data.badness(unphysical))
+        return Prediction(C * to_data.matrix.dot(h[to_data.used]), to_data.unphysical(unphysical))
 
     def _prediction(self, distances: Distances) -> Prediction:
         return self.on_grid(distances.z, distances.h, distances.unphysical)

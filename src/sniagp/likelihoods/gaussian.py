@@ -9,7 +9,6 @@ import numpy as np
 
 from sniagp.arrays import Array, Cholesky
 from sniagp.cosmology.distances import Distances, unphysical_chi2
-from sniagp.cosmology.interpolation import Spline
 from sniagp.data.probes import Measurements
 from sniagp.errors import InputError
 from sniagp.likelihoods.result import Result
@@ -86,25 +85,6 @@ class GaussianProbe:
         rows = np.concatenate([data.z, data.values], dtype="<f8")
         words = " ".join([*data.quantities, f"{self._factor.log_det:.4f} {data.covariance.sum():.5g}"])
         return f"{len(self)}_rows_{hashlib.sha256(rows.tobytes() + words.encode()).hexdigest()[:16]}"
-
-
-class Interpolator:
-    """The matrix that carries a curve from a module's grid to the redshifts `z`."""
-
-    def __init__(self, z: Array) -> None:
-        self._z, self._grid = z, b""
-
-    def use_grid(self, grid: Array) -> bool:
-        """Makes `matrix`, for the values at `grid[used]`. False if the grid has not changed."""
-        if grid.tobytes() == self._grid:
-            return False
-        spline = Spline(grid, self._z)
-        self.used, self.matrix, self._grid = spline.used, spline.after(np.eye(len(self._z))), grid.tobytes()
-        return True
-
-    def badness(self, unphysical: Array | None) -> float:
-        """0 if the model is physical as far as the data reach."""
-        return 0.0 if unphysical is None else float(unphysical[self.used.stop - 1])
 
 
 def check_rate(h: Array) -> None:

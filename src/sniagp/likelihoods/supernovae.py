@@ -23,10 +23,7 @@ from sniagp.solvers.exact import ExactSolver
 from sniagp.solvers.marginal import MarginalSolver
 from sniagp.solvers.mixture import Mixture
 from sniagp.solvers.noise import Noise
-from sniagp.solvers.problem import Problem, Solver
-
-_SMOOTH = 4e-6  # the chi-square that the polynomials may miss of distances that count as smooth
-_POOR_FIT = 0.005  # share of a poor fit's excess chi-square that rough distances may add to its error
+from sniagp.solvers.problem import NodeSolver, Problem, Solver
 
 
 class SupernovaLikelihood:
@@ -50,18 +47,18 @@ class SupernovaLikelihood:
             self.design.misfits,
             model.process,
         )
-        self.solver = self._solver(progress) if not model.marginalise_gp else self._marginal(progress)
+        self.solver: Solver = self._marginal(progress) if model.marginalise_gp else self._solver(progress)
         self._known = dict.fromkeys(
             parameter.name for parameter in (*self.sampled, *self.marginalised, *every_gp_parameter())
         )
 
-    def _solver(self, progress: Callable[[str], None]) -> Solver:
+    def _solver(self, progress: Callable[[str], None]) -> NodeSolver:
         if self.model.options.solver == "dense":
             return DenseSolver(self.problem)
         return AutoSolver(self.problem, self.good_fit, progress)
 
     def _marginal(self, progress: Callable[[str], None]) -> MarginalSolver:
-        def solver() -> Solver:
+        def solver() -> NodeSolver:
             made = self._solver(progress)
             progress("Integrating over the GP's parameters, once for this sample and these priors ...")
             return made
@@ -94,18 +91,7 @@ class SupernovaLikelihood:
             return Result(unphysical_chi2(theory.badness(d_a, unphysical)), 0.0)
         coefficients, missed = theory.coefficients(ratio)
         v = design.vector(coefficients, values)
-        if not isinstance(solver := self.solver, MarginalSolver):
-            chi2, log_det = solver.solve(
-                v if missed < _SMOOTH else None, lambda: design.residual(ratio, values), gp
-            )
-        else:
-            chi2, log_det = solver.mixture.solve(v)
-            # The rest of the residual moves chi2 by at most 2 sqrt(missed chi2), which a poor fit can bear.
-            if (
-                missed > _SMOOTH
-                and 4 * missed * chi2 > (_POOR_FIT * max(chi2 - 2 * len(self.sample), 0)) ** 2
-            ):
-                chi2, log_det = solver.solve_rough(v, design.residual(ratio, values))
+        chi2, log_det = self.solver.solve(v, missed, lambda: design.residual(ratio, values), gp)
         return Result(chi2 + prior, log_det + calibration.log_det)
 
     def _gp(self, values: Values) -> Values | None:

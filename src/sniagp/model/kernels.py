@@ -30,13 +30,13 @@ def rbf(s: Array) -> Array:
 
 
 def gamma_mixture(nu: float) -> tuple[Array, Array]:
-    """Values of ln(l / d) and their weights, such that RBFs of length l sum to a Matern with nu >= 4.
+    """Values of ln(l / d) and their weights, such that RBFs of length l sum to a Matern with nu >= 5.
 
     (l / d)^2 follows a gamma distribution whose shape and rate are both nu.
     """
     if nu > 1e8:
         return np.zeros(1), np.ones(1)
-    log_lengths = np.arange(-14, 8) * 0.35 / math.sqrt(nu)
+    log_lengths = np.arange(-24, 9) * 0.35 / math.sqrt(nu)  # the long tail is towards short lengths
     weights = np.exp(nu * (2 * log_lengths - np.expm1(2 * log_lengths)))
     return log_lengths, weights / weights.sum()
 

@@ -16,6 +16,7 @@ from sniagp.model.template_file import TemplateFile
 from sniagp.model.templates import TEMPLATES, Shape
 
 M = Parameter("m", "supernova_params", "M", "mag", prior_option="m_prior")
+AMPLITUDES = "supernova_templates"  # the templates' section of the values file
 _M_RANGE = 1.0  # mag either side of the fiducial value: the default prior where m is sampled
 
 
@@ -149,16 +150,10 @@ def templates(sample: Sample, options: ModelOptions, arrays: Mapping[str, ArrayL
             width = widths.get(name, TEMPLATES[template].width if template in TEMPLATES else math.inf)
             if width == math.inf and options.marginalise_templates:
                 raise InputError(f"Your own shape needs a width, in mag. Set template_widths = {name}:WIDTH.")
-            prior = (
-                None
-                if width == math.inf
-                else Prior("gaussian", mean, width)
-                if width
-                else Prior("fixed", mean)
-            )
+            prior = Prior("gaussian" if width else "fixed", mean, width) if width < math.inf else None
             terms.append(
                 LinearTerm(
-                    Parameter(name, "supernova_templates", label, "mag", prior, "template_widths"),
+                    Parameter(name, AMPLITUDES, label, "mag", prior, "template_widths"),
                     np.nan_to_num(values),
                     options.marginalise_templates,
                     mean,

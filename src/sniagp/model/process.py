@@ -73,7 +73,7 @@ class Process:
         return self.affected * self._profile(gp, self.z)
 
     def amplitudes(self, gp: Values) -> Array:
-        """The same in each row."""
+        """The standard deviation of the process in each row, mag."""
         return self.affected * self.deviation(gp, self.z)
 
     def separations(self, rows: Array, columns: Array) -> Array:

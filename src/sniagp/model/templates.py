@@ -26,6 +26,7 @@ class Template:
     shapes: Callable[[Sample, ModelOptions], list[Shape]]
     width: float  # mag: of each amplitude's default Gaussian prior
     prefix: str = ""  # of its amplitudes' names, if it has several
+    endings: tuple[str, ...] = ("1",)  # that follow the prefix; 1 stands for any number
     on_calibrators: bool = False  # whatever affect_calibrators says
 
 
@@ -90,8 +91,14 @@ TEMPLATES = {
     "calibrator_offset": Template(_calibrator_offset, 0.03, on_calibrators=True),
     "survey_offsets": Template(_survey_offsets, 0.01, prefix="offset_"),
     "mass_step": Template(_mass_step, 0.02),
-    "dipole": Template(_dipole, 0.02, prefix="dipole_"),
+    "dipole": Template(_dipole, 0.02, prefix="dipole_", endings=("x", "y", "z")),
 }
+
+
+def every_amplitude() -> set[str]:
+    """The names of every built-in template's amplitudes."""
+    several = {own.prefix + ending for own in TEMPLATES.values() if own.prefix for ending in own.endings}
+    return several | {name for name, own in TEMPLATES.items() if not own.prefix}
 
 
 def template_of(amplitude: str) -> str:

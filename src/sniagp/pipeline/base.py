@@ -10,6 +10,8 @@ from cosmosis.runtime.parameter import Parameter as Setting
 from sniagp.model.parameters import Parameter
 from sniagp.options import Options, refuse_unknown
 
+QUICK = 0.005  # seconds a call, below which a pipeline's calls are not worth sparing or sharing out
+
 
 @dataclass(frozen=True, kw_only=True)
 class OverlapOptions(Options):
@@ -35,9 +37,7 @@ class Module:
 
     # These are set after __init__.
     allow_overlap = False
-    fisher: object = (
-        False  # the fisher sampler is in use, and reads <like_name>_theory and _inverse_covariance
-    )
+    fisher: object = False  # that sampler is in use, and reads <like_name>_theory and _inverse_covariance
 
     def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """Reads parameters from the data block, and writes results to it.
 
-A call makes some sixty visits to the block, which together take longer than the likelihoods. So they go
+A call makes some forty visits to the block, which together take longer than the likelihoods. So they go
 straight to CosmoSIS's C interface, with no conversion of arguments and no release of the interpreter's lock.
 """
 
@@ -12,9 +12,8 @@ from typing import Any
 from cosmosis import DataBlock
 from cosmosis.datablock.cosmosis_py.lib import libcosmosis_path
 
+from sniagp.arrays import Array
 from sniagp.errors import InputError
-
-COSMOLOGY = "cosmological_parameters"
 
 # Our own handle, whose functions take (c_void_p(block._ptr), section, name, ...) and return 0 on success.
 LIBRARY = PyDLL(libcosmosis_path)
@@ -34,6 +33,15 @@ def put(block: DataBlock, section: str, values: Mapping[bytes, float]) -> list[b
     """Writes numbers. Returns the names that were taken, whose values stay as they were."""
     pointer, in_section = c_void_p(block._ptr), section.encode()
     return [name for name, value in values.items() if _put(pointer, in_section, name, c_double(value))]
+
+
+def put_array(block: DataBlock, section: str, name: str, values: Array) -> None:
+    """Writes a new (n,) array of floats."""
+    data = values.astype(float).tobytes()
+    if LIBRARY.c_datablock_put_double_array_1d(
+        c_void_p(block._ptr), section.encode(), name.encode(), data, len(values)
+    ):
+        raise InputError(f"An earlier module has already written {section}/{name}.")
 
 
 def filled(parameters: Iterable[Any], values: Iterable[Any]) -> DataBlock:

@@ -12,12 +12,14 @@ from cosmosis.runtime.prior import UniformPrior
 
 from sniagp.analysis.posterior import OUTER, Posterior, Range, useful_rows
 from sniagp.arrays import Array
+from sniagp.data.options import SampleOptions
 from sniagp.data.releases import RELEASES
-from sniagp.data.selection import SampleOptions
 from sniagp.errors import InputError, reading
 from sniagp.model.envelopes import ENVELOPES
 from sniagp.model.kernels import KERNELS, LENGTH, SIGMA
+from sniagp.model.linear import AMPLITUDES, M
 from sniagp.model.options import ModelOptions
+from sniagp.model.templates import template_of
 from sniagp.pipeline import record
 from sniagp.pipeline.header import Header, metadata, rank_files, read_header
 from sniagp.pipeline.ini import listed_likelihoods, our_name, section_text, words
@@ -74,22 +76,21 @@ def _unused(chain: Chain) -> tuple[str, ...]:
     if chain.ini.has_section(record.RUN):
         return tuple(name for name in words(chain.ini, record.RUN, "unused") if name in chain.columns)
     # Format 1 does not say, so go by the model.
+    ours = (f"{SIGMA.section}--", f"{AMPLITUDES}--")
     used: tuple[str, ...] = ()
     if section := chain.supernovae():
         model = chain.model(section)
-        used = tuple(f"supernova_templates--{name.lower()}" for name in model.templates)
-        used += ("supernova_templates--offset_",) if "survey_offsets" in model.templates else ()
-        used += () if model.marginalise_m else ("supernova_params--m",)
+        templates = [name.lower() for name in model.templates]
+        used = tuple(key for key in chain.columns if template_of(key.removeprefix(ours[1])) in templates)
+        used += () if model.marginalise_m else (M.key,)
         if kernel := KERNELS.get(model.kernel):
             envelope = ENVELOPES[model.envelope].parameters if model.envelope in ENVELOPES else ()
             used += tuple(parameter.key for parameter in (SIGMA, LENGTH, *kernel.parameters, *envelope))
-    ours = ("supernova_gp--", "supernova_templates--")
     alone = all(chain.is_ours(section) for section, _ in chain.modules())  # others may read m
     return tuple(
         name
         for name in chain.columns
-        if (name.startswith(ours) or (name == "supernova_params--m" and (section or alone)))
-        and not name.startswith(used)
+        if (name.startswith(ours) or (name == M.key and (section or alone))) and name not in used
     )
 
 

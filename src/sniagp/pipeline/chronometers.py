@@ -12,8 +12,9 @@ from sniagp.data.chronometers import ChronometerOptions, load_chronometers
 from sniagp.errors import InputError
 from sniagp.likelihoods.chronometers import ChronometerLikelihood
 from sniagp.likelihoods.gaussian import Prediction
+from sniagp.model.parameters import COSMOLOGY
 from sniagp.options import Options, between
-from sniagp.pipeline.block import COSMOLOGY, number, write_all
+from sniagp.pipeline.block import number, write_all
 from sniagp.pipeline.distance_section import DistanceWriter, read_distances
 from sniagp.pipeline.module import Module, OverlapOptions
 from sniagp.pipeline.probes import ProbeModule

@@ -7,15 +7,15 @@ from pathlib import Path
 from cosmosis.runtime.prior import TruncatedGaussianPrior
 
 from sniagp.data.chronometers import ChronometerOptions
+from sniagp.data.options import CalibratedOptions
 from sniagp.data.releases import RELEASES
-from sniagp.data.selection import CalibratedOptions
-from sniagp.model.parameters import Prior
+from sniagp.model.linear import M
+from sniagp.model.parameters import COSMOLOGY, Prior
 from sniagp.pipeline import record
 from sniagp.pipeline.chains import Chain
 from sniagp.pipeline.ini import listed_likelihoods, written_in
 
 _CUTS = ("z_min", "z_max", "selection", "exclude_surveys", "exclude_names")
-_M = "supernova_params--m"
 # Every other measurement of the CMB shares Planck's sky or borrows its optical depth.
 _CMB = re.compile(r"planck|npipe|plik|camspec|[hl][io]llipop|wmap|act_?dr|spt|candl|cmb")
 
@@ -27,9 +27,9 @@ def _prior_on_m(chain: Chain, section: str) -> str | None:
         if model.m_prior is None or model.m_prior.lower() == "flat":
             return None
         return str(Prior.parse("m_prior", model.m_prior, ("gaussian",)))
-    if _M not in chain.priors or chain.flat_prior(_M):
+    if M.key not in chain.priors or chain.flat_prior(M.key):
         return None
-    prior = chain.parameters[_M].prior
+    prior = chain.parameters[M.key].prior
     is_gaussian = isinstance(prior, TruncatedGaussianPrior)
     return str(Prior("gaussian", prior.mu, prior.sigma) if is_gaussian else prior)
 
@@ -137,7 +137,7 @@ def may_hold_planck(chain: Chain) -> bool:
         ):
             return True
     # A prior does not say where it came from, and the CMB is the usual source of one on these.
-    scales = [f"cosmological_parameters--{name}" for name in ("hubble", "h0", "ommh2", "omch2")]
-    scales += ["cosmological_parameters--cosmomc_theta", "distances--rs_zdrag"]
+    scales = [f"{COSMOLOGY}--{name}" for name in ("hubble", "h0", "ommh2", "omch2", "cosmomc_theta")]
+    scales.append("distances--rs_zdrag")
     informed = any(name in chain.priors and not chain.flat_prior(name) for name in scales)
     return informed or "distances--rs_zdrag" in chain.fixed or chain.adds_to_another

@@ -1,7 +1,7 @@
 """The block's `distances` section, as the standard library has it.
 
 Arrays go through CosmoSIS's C interface. Its Python methods copy and convert each one, which for these
-eleven arrays takes as long as the likelihood itself.
+nine arrays takes as long as the likelihood itself.
 """
 
 from ctypes import byref, c_double, c_int, c_void_p
@@ -13,7 +13,7 @@ from sniagp.arrays import Array
 from sniagp.cosmology.distances import Distances, modulus
 from sniagp.cosmology.interpolation import MAG_PER_LN
 from sniagp.errors import InputError
-from sniagp.pipeline.block import LIBRARY
+from sniagp.pipeline.block import LIBRARY, put_array
 
 SECTION = "distances"
 _SECTION = SECTION.encode()
@@ -48,12 +48,7 @@ def read_distances(block: DataBlock, name: bytes) -> tuple[Array, Array, Array |
     """The redshifts, the array `name`, and the mark of an unphysical model if there is one."""
     pointer = c_void_p(block._ptr)
     n = max(_length(pointer, _SECTION, b"z"), 1)
-    marked = _length(pointer, _SECTION, b"unphysical") > 0
-    return (
-        _read(pointer, b"z", n),
-        _read(pointer, name, n),
-        _read(pointer, b"unphysical", n) if marked else None,
-    )
+    return _read(pointer, b"z", n), _read(pointer, name, n), read_unphysical(block)
 
 
 class DistanceWriter:
@@ -83,4 +78,4 @@ class DistanceWriter:
             if _put(pointer, _SECTION, name, buffer, n):
                 raise InputError("An earlier module has already written distances. Keep only one that does.")
         if distances.unphysical is not None:
-            block.put_double_array_1d(SECTION, "unphysical", distances.unphysical)
+            put_array(block, SECTION, "unphysical", distances.unphysical)

@@ -9,7 +9,8 @@ from cosmosis import DataBlock
 from sniagp.cosmology.distances import Grid, GridOptions, RadiationGrid
 from sniagp.cosmology.radiation import MNU
 from sniagp.errors import InputError
-from sniagp.pipeline.block import COSMOLOGY, has, number, put
+from sniagp.model.parameters import COSMOLOGY
+from sniagp.pipeline.block import has, number, put
 from sniagp.pipeline.distance_section import SECTION, DistanceWriter
 from sniagp.pipeline.ignored import IgnoredParameters
 from sniagp.pipeline.module import Module

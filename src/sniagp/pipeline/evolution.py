@@ -5,15 +5,16 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from cosmosis import DataBlock
 
+from sniagp.analysis.bins import binned
 from sniagp.analysis.evolution import EvolutionOptions, fit_evolution
 from sniagp.arrays import Cholesky
 from sniagp.cosmology.distances import Distances
 from sniagp.cosmology.reconstruction import Baseline
-from sniagp.data.selection import SampleOptions, load_sample
+from sniagp.data.options import SampleOptions
+from sniagp.data.selection import load_sample
 from sniagp.pipeline.block import write_all
 from sniagp.pipeline.distance_section import read_distances
 from sniagp.pipeline.module import Module
-from sniagp.regression import binned, log_bins
 
 
 class EvolutionModule(Module):
@@ -38,7 +39,7 @@ class EvolutionModule(Module):
         d_m = d_a * (1 + z)
         baseline = Baseline(Distances(z, d_m, d_m, z * np.nan, unphysical), *covariances)
         result = fit_evolution(sample, baseline, **vars(self._options))
-        bins = binned(Cholesky(sample.covariance.copy()), sample.z, result.residual, log_bins(sample.z))
+        bins = binned(Cholesky(sample.covariance.copy()), sample.z, result.residual)
         included = baseline.mu_covariance is not None and self._options.baseline_covariance
         extras = {
             "sample": sample.title,

@@ -10,8 +10,7 @@ import traceback
 from types import FrameType
 from typing import Any, NoReturn
 
-from sniagp.errors import InputError
-from sniagp.memory import out_of_memory
+from sniagp.errors import InputError, out_of_memory
 from sniagp.pipeline import hooks
 
 _COMPILED = ("polychord", "multinest")  # they call Python from Fortran, which no exception gets through

@@ -178,10 +178,15 @@ def mark_start(block: DataBlock, section: str) -> None:
     block.log_access("MODULE-START", section, "")
 
 
+def log(block: DataBlock) -> list[tuple[str, str, str]]:
+    """The kind, the section and the name of each visit to the block so far."""
+    return [block.get_log_entry(index)[:3] for index in range(block.get_log_count())]
+
+
 def accesses(block: DataBlock) -> Iterator[tuple[str, bool, Key]]:
     """From the block's log: a module's section, whether it wrote or asked, and for what."""
     module = ""
-    for kind, section, name, _ in map(block.get_log_entry, range(block.get_log_count())):
+    for kind, section, name in log(block):
         if kind == "MODULE-START":
             module = section
         elif module and (kind in ("WRITE-OK", "REPLACE-OK") or kind.startswith("READ")):

@@ -4,7 +4,8 @@ from cosmosis import DataBlock
 
 from sniagp.cosmology.radiation import N_EFF, OMNUH2_PER_EV, T_CMB
 from sniagp.errors import InputError
-from sniagp.pipeline.block import COSMOLOGY, number
+from sniagp.model.parameters import COSMOLOGY
+from sniagp.pipeline.block import number
 
 _LOOKALIKES = {"w0": "w", "w_0": "w", "w_a": "wa", "omegak": "omega_k", "omk": "omega_k"}
 _EARLY_LOOKALIKES = dict.fromkeys(("m_nu", "sum_mnu", "summnu", "mnu_sum"), "mnu")

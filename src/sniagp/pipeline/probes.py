@@ -11,8 +11,10 @@ from sniagp.errors import InputError
 from sniagp.likelihoods.bao import BaoLikelihood
 from sniagp.likelihoods.cmb import NO_HORIZON, CmbLikelihood
 from sniagp.likelihoods.gaussian import GaussianProbe, Prediction
+from sniagp.model.parameters import COSMOLOGY
 from sniagp.options import Options
-from sniagp.pipeline.block import COSMOLOGY, LikelihoodWriter, has, number
+from sniagp.pipeline import hooks
+from sniagp.pipeline.block import LikelihoodWriter, has, number
 from sniagp.pipeline.distance_section import SECTION, read_curve, read_distances, read_unphysical
 from sniagp.pipeline.module import Module, OverlapOptions
 
@@ -57,7 +59,7 @@ def _bins(data: Measurements) -> set[tuple[float, str]]:
 
 def _refuse_replaced_horizon(block: DataBlock) -> None:
     """CAMB overwrites a sampled rs_zdrag and says nothing, but the block's log shows it."""
-    log = [block.get_log_entry(index)[:3] for index in range(block.get_log_count())]
+    log = hooks.log(block)
     given = takewhile(lambda entry: entry[0] != "MODULE-START", log)
     if ("WRITE-OK", SECTION, "rs_zdrag") in given and ("REPLACE-OK", SECTION, "rs_zdrag") in log:
         raise InputError(

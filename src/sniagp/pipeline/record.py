@@ -146,9 +146,3 @@ def settings(ini: Inifile) -> Settings:
     model |= {f"{_CONTENTS}[{key}]'s data": text for key, text in written_in(ini, DATA).items()}
     model |= {_CONTENTS + key: text for key, text in written_in(ini, FILES).items()}
     return Settings(model, sampling)
-
-
-def pipeline_settings(pipeline: LikelihoodPipeline) -> Settings:
-    """Of a pipeline that holds a module of ours, with any parameters that were fixed after it was built."""
-    record_parameters(pipeline.options, pipeline.parameters)
-    return settings(pipeline.options)

@@ -14,7 +14,7 @@ from sniagp.arrays import Array
 from sniagp.errors import InputError, reading
 from sniagp.model.parameters import Values
 from sniagp.pipeline import hooks, record
-from sniagp.pipeline.base import Module
+from sniagp.pipeline.base import QUICK, Module
 from sniagp.pipeline.chains import Chain
 from sniagp.pipeline.chronometers import ChronometerGpModule, ChronometerLikelihoodModule
 from sniagp.pipeline.distances import DistancesModule
@@ -35,7 +35,6 @@ _KINDS = {kind.name: kind for kind in _MODULES}
 _TOLERANCE = 0.05
 _CHECKED_POINTS = 3
 _FOREIGN_CALLS = 40  # in all, of another package's modules, which may take seconds each
-_QUICK = 0.005  # seconds a call, below which a module is not worth sparing
 
 Step = Callable[[DataBlock], object]
 T = TypeVar("T")
@@ -44,9 +43,9 @@ T = TypeVar("T")
 class _FewCalls(DenseSolver):
     """Builds no tables, and looks the kernel up where the dense solver would spend most of its time on it."""
 
-    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
+    def solve(self, v: Array, missed: float, residual: Callable[[], Array], gp: Values | None) -> Solution:
         if gp is None or self.problem.process is None:
-            return super().solve(v, residual, gp)
+            return super().solve(v, missed, residual, gp)
         return gaussian(ExactSolver(self.problem, self.problem.process).noise(gp), residual())
 
 
@@ -165,8 +164,7 @@ class Replay:
         for row in _counted(np.unique(rows).tolist(), "Running the chain's modules"):
             block = self._block(self._chain.point(row))
             if self._foreign:
-                log = (block.get_log_entry(index) for index in range(block.get_log_count()))
-                read |= {f"{entry[1]}--{entry[2]}".lower() for entry in log if entry[0] == "READ-OK"}
+                read |= {"--".join(key).lower() for kind, *key in hooks.log(block) if kind == "READ-OK"}
             points[row] = Point(*self._module.inputs(block))
         return [points[row] for row in rows], read
 
@@ -180,7 +178,7 @@ class Replay:
             return rows, self._run(rows)[0]
         few, start = chain.rows(_FOREIGN_CALLS - _CHECKED_POINTS), time.perf_counter()
         known, read = self._run(few)
-        quick = time.perf_counter() - start < _QUICK * len(few)
+        quick = time.perf_counter() - start < QUICK * len(few)
         inputs = [key for key in chain.priors if key in read and key in chain.columns]
         ran = f"{', '.join(f'[{section}]' for section in self._foreign)} ran at {len(set(few))} points"
         if found := interpolate(self.likelihood, chain, inputs, dict(zip(few, known)), rows):

@@ -13,7 +13,8 @@ from sniagp.analysis.curves import model_curves
 from sniagp.analysis.names import model_names
 from sniagp.analysis.posterior import Posterior
 from sniagp.analysis.summary import Summary, amplitudes, planck_tension, with_marginalised
-from sniagp.data.selection import CalibratedOptions, load_sample
+from sniagp.data.options import CalibratedOptions
+from sniagp.data.selection import load_sample
 from sniagp.errors import InputError
 from sniagp.model.model import Model
 from sniagp.pipeline.chains import Chain, read_chain

@@ -76,7 +76,7 @@ class Trial:
     def of(cls, run: Run, block: DataBlock) -> "Trial":
         asked: dict[str, set[Key]] = {}
         written: Likelihoods = {}
-        for module, wrote, (section, name) in list(hooks.accesses(block)):
+        for module, wrote, (section, name) in hooks.accesses(block):
             if not wrote:
                 asked.setdefault(module, set()).add((section, name))
             elif section == "likelihoods" and name.endswith("_like") and block.has_value(section, name):

@@ -9,13 +9,15 @@ from cosmosis.runtime.parameter import Parameter as Setting
 from cosmosis.runtime.prior import UniformPrior
 
 from sniagp.arrays import Array, Arrays
-from sniagp.data.selection import CalibratedOptions, load_sample
+from sniagp.data.options import CalibratedOptions
+from sniagp.data.selection import load_sample
 from sniagp.errors import InputError
 from sniagp.likelihoods.supernovae import SupernovaLikelihood
 from sniagp.model.kernels import SIGMA
+from sniagp.model.linear import AMPLITUDES
 from sniagp.model.options import ModelOptions
 from sniagp.model.process import every_gp_parameter
-from sniagp.model.templates import TEMPLATES
+from sniagp.model.templates import every_amplitude
 from sniagp.options import Options
 from sniagp.pipeline.block import LikelihoodWriter, has, number, write_all
 from sniagp.pipeline.distance_section import read_distances
@@ -60,14 +62,9 @@ class SupernovaeModule(Module):
     def parameter_names(self) -> Mapping[str, Collection[str]]:
         """Those of any model of this sample, since one values file may serve several."""
         model = self.likelihood.model
-        gp = every_gp_parameter()
-        amplitudes = {*TEMPLATES, "dipole_x", "dipole_y", "dipole_z", "offset_1"} - {
-            "dipole",
-            "survey_offsets",
-        }
-        amplitudes |= {term.parameter.name for term in model.templates}
+        amplitudes = every_amplitude() | {term.parameter.name for term in model.templates}
         amplitudes |= {name.lower() for name in model.sample.columns}
-        return {SIGMA.section: {parameter.name for parameter in gp}, "supernova_templates": amplitudes}
+        return {SIGMA.section: {parameter.name for parameter in every_gp_parameter()}, AMPLITUDES: amplitudes}
 
     def check(self, varied: Mapping[str, Setting]) -> None:
         model, m = self.likelihood.model, self.likelihood.model.m.parameter

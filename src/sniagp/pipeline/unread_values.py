@@ -6,17 +6,19 @@ from collections.abc import Collection, Iterator
 from cosmosis.datablock import names as section_names
 
 from sniagp.errors import InputError, nearest
+from sniagp.model.kernels import SIGMA
+from sniagp.model.linear import AMPLITUDES, M
+from sniagp.model.parameters import COSMOLOGY
 from sniagp.pipeline.hooks import Key
 from sniagp.pipeline.ini import words
 from sniagp.pipeline.run import Run, Trial, key_of
 from sniagp.pipeline.spelling import is_alike, near_miss, same_letters
 
 STANDARD_SECTIONS = {name for name in vars(section_names) if not name.startswith("_")}
-_COSMOLOGY = "cosmological_parameters"
 # What our modules may read from sections that they share. An optional name leaves no trace in the log.
 _SHARED = {
-    _COSMOLOGY: {"hubble", "h0", "omega_m", "omega_k", "w", "wa", "ombh2", "omega_b", "mnu"},
-    "supernova_params": {"m"},
+    COSMOLOGY: {"hubble", "h0", "omega_m", "omega_k", "w", "wa", "ombh2", "omega_b", "mnu"},
+    M.section: {M.name},
 }
 # The standard library's names that are a slip away from another.
 _NEVER_A_SLIP = {"ommh2", "omch2", "ombh2", "omnuh2", "omlamh2", "omkh2", "deltam", "delta"}
@@ -70,8 +72,8 @@ def _check_priors(run: Run, valid: dict[str, set[str]]) -> None:
                 f"file [{parameter.section}] {parameter.name}. Use the same capitals."
             )
     for name, other in (("h0", "hubble"), ("hubble", "h0")):
-        ignored = (_COSMOLOGY, name) in run.priors and (_COSMOLOGY, name) not in run.parameters
-        if ignored and f"{_COSMOLOGY}--{other}" in run.varied and (_COSMOLOGY, other) not in run.priors:
+        ignored = (COSMOLOGY, name) in run.priors and (COSMOLOGY, name) not in run.parameters
+        if ignored and f"{COSMOLOGY}--{other}" in run.varied and (COSMOLOGY, other) not in run.priors:
             raise InputError(
                 f"The prior on {name} has no effect, since {other} is sampled. Put it on {other}."
             )
@@ -111,7 +113,7 @@ def unused_parameters(run: Run, trial: Trial) -> list[Key]:
     """
     ignored = [section for section in run.ours if trial.left_out(section)]
     read = set().union(*(keys for section, keys in trial.asked.items() if section not in ignored))
-    ours = {*run.own_names, "supernova_gp", "supernova_templates", "supernova_params"}
+    ours = {*run.own_names, SIGMA.section, AMPLITUDES, M.section}
     return [key for key in run.parameters if key not in read and (key[0] in ours or not run.foreign)]
 
 

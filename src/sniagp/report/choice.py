@@ -65,7 +65,6 @@ def for_comparison(summaries: list[Summary]) -> list[str]:
 
     def is_nuisance(key: str) -> bool:
         # m is a result where the distances are calibrated, and a nuisance beside a fitted cosmology.
-
         return key == NU.key or key.startswith("chronometer_gp--") or (key == M.key and OMEGA_M in keys)
 
     return [key for key in keys if not is_nuisance(key)]

@@ -16,7 +16,7 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from sniagp.analysis.densities import LEVELS, Densities, densities
 from sniagp.analysis.summary import Summary
 from sniagp.report.parameters import typeset
-from sniagp.report.style import COLOURS, LINES, new_figure, save
+from sniagp.report.style import line_style, new_figure, save
 from sniagp.report.tables import write_csv
 
 _FILLS = (0.25, 0.45)  # the opacity within each of LEVELS
@@ -162,12 +162,10 @@ def write_contours(
     layers: list[_Layer] = []
     for index, summary in enumerate(summaries):
         if own := [key for key in keys if key in summary.joint.shown]:
-            style = {
-                "color": COLOURS[len(layers) % len(COLOURS)],
-                "linestyle": LINES[len(layers) % len(LINES)],
-            }
             texts = legends.get(index, (summary.chain.path.stem, ""))
-            layers.append(_Layer(*texts, densities(summary.source(*own), own), style, not layers))
+            layers.append(
+                _Layer(*texts, densities(summary.source(*own), own), line_style(len(layers)), not layers)
+            )
     names = {key: next(x.joint.name(key) for x in summaries if key in x.joint.shown) for key in keys}
     labels = {key: f"${typeset(name)}$" for key, name in names.items()}
     # A chain that lacks one of two parameters would vanish from their panel.

@@ -14,20 +14,15 @@ from sniagp.analysis.scan.result import Scan
 from sniagp.analysis.scan.tipping import LEVELS, Trend
 from sniagp.analysis.scan.variants import ANY, NO_SUPERNOVAE, NONE
 from sniagp.report.parameters import label
-from sniagp.report.style import BLUE, COLOURS, GREY, VERMILION, log_redshift, new_figure, plain
+from sniagp.report.style import BLUE, GREY, VERMILION, line_style, log_redshift, new_figure, plain
 
 _HEADLINE = {NONE: BLUE, ANY: VERMILION}
-_LINES = ("-", "--", "-.", ":")
 _SIGNIFICANCE = r"Significance [$\sigma$]"
 _MOST_PANELS, _MOST_BARS = 4, 8
 
 
 def _style(index: int) -> dict[str, Any]:
-    return {
-        "color": COLOURS[index % len(COLOURS)],
-        "linestyle": _LINES[index % len(_LINES)],
-        "linewidth": 1.3,
-    }
+    return line_style(index) | {"linewidth": 1.3}
 
 
 def _leading(scan: Scan) -> list[str]:
@@ -193,11 +188,9 @@ def _shares(scan: Scan) -> Figure:
         "survey": "Surveys",
         "supernova": "Single supernovae",
     }
-    groups = {kind: own for kind in titles if (own := [x for x in scan.shares if x.kind == kind])}
+    groups = {kind: own for kind in titles if (own := scan.leading_shares(kind, _MOST_BARS))}
     figure = new_figure(2.8 * len(groups), 3.2)
     for axes, (kind, own) in zip(figure.subplots(1, len(groups), squeeze=False)[0], groups.items()):
-        if kind in ("survey", "supernova"):
-            own = sorted(own, key=lambda share: -abs(share.delta_chi2))[:_MOST_BARS]
         changes = [share.delta_chi2 for share in own]
         axes.barh(range(len(own)), changes, 0.6, color=[BLUE if x < 0 else VERMILION for x in changes])
         axes.axvline(0, color="black", linewidth=0.8)

@@ -6,7 +6,7 @@ from sniagp.analysis.scan.result import Scan, Verdict
 from sniagp.analysis.scan.reweighting import SOUND
 from sniagp.analysis.scan.tipping import LEVELS
 from sniagp.analysis.scan.variants import ANY, NO_SUPERNOVAE
-from sniagp.report.cells import Cell, Math, measurement
+from sniagp.report.cells import PRIOR_NOTE, Cell, Math, measurement
 from sniagp.report.parameters import label, short
 from sniagp.report.tables import render
 
@@ -18,7 +18,7 @@ Table = tuple[str, list[list[Cell]], list[str]]  # a title, the rows under their
 def _number(value: float | None, form: str) -> Cell:
     if value is None:
         return ""
-    text = f"{value:z{form}}" if form[0] != "+" else f"{value:+z{form[1:]}}"
+    text = format(value, form.replace(".", "z."))
     return Math(text, text)
 
 
@@ -91,7 +91,7 @@ def _parameters(scan: Scan) -> Table:
     ]
     notes = ["Means and standard deviations."]
     if any(verdict.set_by_prior for verdict in scan.table.values()):
-        notes.append("* Set in part by the prior: the posterior reaches the edge of its range.")
+        notes.append(PRIOR_NOTE)
     return "Parameters of the full model" if scan.setting.null else "Parameters", rows, notes
 
 
@@ -109,9 +109,7 @@ def _tipping(scan: Scan) -> Table:
 def _shares(scan: Scan) -> Table:
     rows: list[list[Cell]] = [["From", "Which", "Rows", _CHI2]]
     for kind in ("probe", "redshift", "survey", "supernova"):
-        own = [share for share in scan.shares if share.kind == kind]
-        if kind in ("survey", "supernova"):
-            own = sorted(own, key=lambda share: -abs(share.delta_chi2))[:_LARGEST]
+        own = scan.leading_shares(kind, _LARGEST)
         rows += [[kind, x.name, _number(x.rows, ".0f"), _number(x.delta_chi2, "+.2f")] for x in own]
     note = "Negative favours the full model. shares.csv has every survey and supernova."
     return "What supplies Delta chi2 in the row none", rows, [note]

@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -15,7 +16,7 @@ from sniagp.arrays import Array
 # Okabe and Ito's palette, which readers with any common colour-vision deficiency can tell apart.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#555555"
 COLOURS = (BLUE, VERMILION, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", GREY)
-LINES = ("-", "--", "-.", ":")
+_LINES = ("-", "--", "-.", ":")
 
 _STYLE = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
@@ -33,6 +34,11 @@ _STYLE = {
 def paper_style() -> AbstractContextManager[None]:
     """Figures are made and saved inside this, whatever the user's own settings of matplotlib."""
     return style.context(["default", _STYLE])
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """The colour and the dashes of one of several curves."""
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": _LINES[index % len(_LINES)]}
 
 
 def plain(text: str) -> str:

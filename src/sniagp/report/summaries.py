@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from sniagp.analysis.summary import Summary
 from sniagp.model.kernels import SIGMA
 from sniagp.pipeline.results import BayesFactor
-from sniagp.report.cells import Cell, Math, interval, measurement, upper_limit
+from sniagp.report.cells import PRIOR_NOTE, Cell, Math, interval, measurement, upper_limit
 from sniagp.report.parameters import typeset
 from sniagp.report.tables import render
 
-_PRIOR_NOTE = "* Set in part by the prior: the posterior reaches the edge of its range."
 _LOG_Z = Math("ln Z", r"\ln Z")
 SUMMARY_COLUMNS = (
     "name",
@@ -36,7 +35,7 @@ def _limit(summary: Summary) -> Cell:
 
 def _with_notes(rows: list[list[Cell]], notes: list[Cell], form: str, title: Cell) -> str:
     marked = any(isinstance(cell, Math) and cell.text.endswith("*") for row in rows for cell in row)
-    return render(rows, [_PRIOR_NOTE, *notes] if marked else notes, form, title)
+    return render(rows, [PRIOR_NOTE, *notes] if marked else notes, form, title)
 
 
 def _probability(p: float) -> Math:

@@ -16,10 +16,10 @@ from sniagp.solvers.dense import gaussian
 from sniagp.solvers.exact import ExactSolver, Window
 from sniagp.solvers.lengths import Lengths, separation_range
 from sniagp.solvers.level import Complete
-from sniagp.solvers.problem import Form, Problem, Solution
+from sniagp.solvers.problem import SMOOTH, Form, Problem, Solution
 from sniagp.solvers.strategy import Estimate, Strategy, Trial, gram
 from sniagp.solvers.sweep import Sweep
-from sniagp.solvers.threads import OneThread
+from sniagp.solvers.threads import WORTH_THREADS, OneThread
 
 # The promise: ln L is within 0.03, plus 1% of its drop from the best fit with no GP.
 _TOLERANCE, _TOLERANCE_SLOPE = 0.03, 0.01
@@ -27,7 +27,6 @@ _SAFETY = 3.0  # an error estimate is statistical, so it must be this far within
 _DROPPED_RBF = 3e-3  # the most that the RBFs left out at either end could change chi-square
 _NO_SIGMA = 1e-50  # mag: a smaller one changes nothing, and its square may underflow
 _SMALL_SAMPLE = 100  # rows, up to which one level holds them all
-_WORTH_THREADS = 4000  # rows, for the exact solve
 
 Judge = Callable[[Estimate], tuple[bool, float]]  # whether it will do, and the least error that is allowed
 
@@ -43,6 +42,7 @@ class AutoSolver:
         if (process := problem.process) is None:
             return
         self._process, self._exact, self._one_thread = process, ExactSolver(problem, process), OneThread()
+        self._exact_threads = self._one_thread if len(process.z) < WORTH_THREADS else nullcontext()
         large = len(process.z) > _SMALL_SAMPLE
         if process.kernel.matern_family:
             tables = self._add_levels(good_fit, progress) if large else self._add_complete()
@@ -96,7 +96,7 @@ class AutoSolver:
                     accepted, limit = judge(estimate)
                     if accepted:
                         return estimate
-        with self._one_thread if len(self._process.z) < _WORTH_THREADS else nullcontext():
+        with self._exact_threads:
             return self._exact.estimate(v, trial, limit)
 
     def _keeps_promise(self, estimate: Estimate) -> tuple[bool, float]:
@@ -108,13 +108,13 @@ class AutoSolver:
         """The solution for the residual design @ v, with the strategy that answered and its error."""
         return self._first(v, gp, self._keeps_promise)
 
-    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
-        if v is not None:
+    def solve(self, v: Array, missed: float, residual: Callable[[], Array], gp: Values | None) -> Solution:
+        if missed < SMOOTH:
             estimate = self._first(v, gp, self._keeps_promise)
             return float(estimate.chi2), estimate.log_det
         if gp is None:
             return gaussian(self._problem.noise, residual())
-        with self._one_thread if len(self._process.z) < _WORTH_THREADS else nullcontext():
+        with self._exact_threads:
             return gaussian(self._exact.noise(gp), residual())
 
     def form(self, gp: Values, probes: Array, allowed: Callable[[Array], Array]) -> Form:

@@ -28,7 +28,7 @@ class DenseSolver:
             return problem.noise
         return problem.marginalise(Cholesky(problem.covariance + problem.process.covariance(gp)))
 
-    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
+    def solve(self, v: Array, missed: float, residual: Callable[[], Array], gp: Values | None) -> Solution:
         return gaussian(self._noise(gp), residual())
 
     def form(self, gp: Values, probes: Array, allowed: Callable[[Array], Array]) -> Form:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sniagp.arrays import Array, blocks
+from sniagp.model.kernels import gamma_mixture
 from sniagp.model.process import Process
 
 _STEP = 0.2  # in ln(length)
@@ -21,8 +22,6 @@ _STEPS_BEYOND = 56  # each end of the grid: a factor of 7e4, which holds the gam
 _ROUGHEST = 0.01  # nu, below which that density is too wide even so
 _ROUGHEST_UNRESOLVED = 0.15  # the same when some separations are below the shortest length
 _FAR = np.cos(np.linspace(0, np.pi / 2, 7)).round(15) ** 2  # (longest / l)^2 of the last lengths: Chebyshev's
-# ln(l / d) sqrt(nu), at which a narrow gamma density is sampled. Its long tail is towards short lengths.
-_NARROW = 0.35 * np.arange(-24, 9)
 
 
 def _lagrange(nodes: Array) -> Array:
@@ -116,11 +115,10 @@ class Lengths:
 
     def _narrow(self, log_d: float, nu: float) -> tuple[int, Array]:
         """The same, averaged over a gamma density that is too narrow for the step."""
-        logs = _NARROW / math.sqrt(nu)
-        density = np.exp(nu * (2 * logs - np.expm1(2 * logs)))
+        logs, shares = gamma_mixture(nu)
         firsts, stencils = zip(*map(self._stencil, (log_d + logs).tolist()))
         steps = np.zeros((firsts[-1] - firsts[0] + _STENCIL, 2))
-        for first, stencil, share in zip(firsts, stencils, density / density.sum()):
+        for first, stencil, share in zip(firsts, stencils, shares):
             steps[first - firsts[0] :][:_STENCIL] += share * stencil
         return firsts[0], steps
 

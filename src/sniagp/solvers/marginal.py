@@ -17,7 +17,7 @@ from sniagp.progress import bar
 from sniagp.solvers.exact import ExactSolver
 from sniagp.solvers.mixture import Mixture
 from sniagp.solvers.noise import Noise
-from sniagp.solvers.problem import Problem, Solution, Solver
+from sniagp.solvers.problem import SMOOTH, NodeSolver, Problem, Solution
 from sniagp.solvers.quadrature import Quadrature, first_axis
 
 # The promise: ln L is within 0.05, plus 2% of its drop from the best fit.
@@ -30,6 +30,7 @@ _PROBES, _SOLVER_PROBES = 1024, 8
 _WORST_MISFIT = 300.0  # of a probe, in units of the error on the sample's mean magnitude
 _BATCHES = (1, 128, 256, 512)  # nodes in each, by the number of free parameters
 _MOST_NODES = 16_384
+_POOR_FIT = 0.005  # share of a poor fit's excess chi-square that rough distances may add to its error
 _ROUGH_NODES, _ROUGH_BYTES = 16, 4e8  # that are factorised if the distances are not smooth
 
 
@@ -74,7 +75,7 @@ def _tables(nodes: Array, mixture: Mixture, merged: Mixture) -> Arrays:
     }
 
 
-def _integrate(problem: Problem, solver: Solver, priors: dict[str, Prior], good_fit: Array) -> Arrays:
+def _integrate(problem: Problem, solver: NodeSolver, priors: dict[str, Prior], good_fit: Array) -> Arrays:
     """Adds nodes until the integral has converged at the probes."""
     probes = _probes(problem, good_fit)
     watched = probes[:_SOLVER_PROBES]
@@ -131,7 +132,7 @@ class MarginalSolver:
         problem: Problem,
         parameters: Sequence[Parameter],
         good_fit: Array,
-        solver: Callable[[], Solver],
+        solver: Callable[[], NodeSolver],
         method: str,
     ) -> None:
         """`solver` makes what solves the nodes, unless they are cached. `method` names it and the GP."""
@@ -159,10 +160,19 @@ class MarginalSolver:
         chosen = resample(self.weights(self._good_fit[None])[0], count, np.argsort(self.nodes["sigma"]))
         return chosen, [ExactSolver(problem, problem.process).noise(self.node(index)) for index in chosen]
 
-    def solve_rough(self, v: Array, residual: Array) -> Solution:
-        """For a residual that design @ v does not hold. Typical nodes say what the rest of it does."""
-        (chosen, noises), (chi2, log_det) = self._typical, self.mixture.solve(v)
+    def solve(self, v: Array, missed: float, residual: Callable[[], Array], gp: Values | None) -> Solution:
+        chi2, log_det = self.mixture.solve(v)
+        if missed > SMOOTH:
+            # The rest of the residual moves chi2 by at most 2 sqrt(missed chi2), which a poor fit can bear.
+            excess = max(chi2 - 2 * len(self._problem.design), 0)
+            if 4 * missed * chi2 > (_POOR_FIT * excess) ** 2:
+                chi2 += self._rough_part(v, residual())
+        return chi2, log_det
+
+    def _rough_part(self, v: Array, residual: Array) -> float:
+        """What chi-square gains from the rest of a residual, as typical nodes have it."""
+        chosen, noises = self._typical
         both = np.column_stack([self._problem.design @ v, residual])
         changes = np.array([np.diff(np.sum(noise.whiten(both) ** 2, axis=0))[0] for noise in noises])
         here, there = self._unmerged.node_log_likes(np.array([v, self._good_fit]))[:, chosen]
-        return chi2 - 2 * float(logsumexp(here - there - changes / 2) - logsumexp(here - there)), log_det
+        return -2 * float(logsumexp(here - there - changes / 2) - logsumexp(here - there))

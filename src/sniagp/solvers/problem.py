@@ -9,13 +9,13 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from sniagp.arrays import Array, Arrays, Cholesky
-from sniagp.cache import cached, digest
+from sniagp.cache import WORTH_CACHING, cached, digest
 from sniagp.model.parameters import Values
 from sniagp.model.process import Process
 from sniagp.solvers.noise import Noise
 
 Solution = tuple[float, float]  # chi-square and log-determinant
-_WORTH_CACHING = 300  # rows
+SMOOTH = 4e-6  # the chi-square that the design may miss of distances that count as smooth
 _FACTORS: WeakValueDictionary[str, Cholesky] = WeakValueDictionary()  # models of one sample share one
 
 
@@ -72,12 +72,19 @@ class Problem:
             root = np.linalg.qr(self.noise.whiten(self.design), mode="r")
             return {"root": root, "log_det": np.array(self.noise.log_det)}
 
-        return build() if len(self.design) < _WORTH_CACHING else cached("plain", self.key, build)
+        return build() if len(self.design) < WORTH_CACHING else cached("plain", self.key, build)
 
 
 class Solver(Protocol):
-    def solve(self, v: Array | None, residual: Callable[[], Array], gp: Values | None) -> Solution:
-        """`v` is None when the design cannot represent the residual. `gp` is None when there is no GP."""
+    def solve(self, v: Array, missed: float, residual: Callable[[], Array], gp: Values | None) -> Solution:
+        """`missed` is the chi-square of what design @ v lacks of the residual.
+
+        `gp` is None unless there is a GP whose parameters are sampled.
+        """
+
+
+class NodeSolver(Solver, Protocol):
+    """One that can solve the nodes of a marginalised GP."""
 
     def form(self, gp: Values, probes: Array, allowed: Callable[[Array], Array]) -> Form:
         """At the (k, few) `probes`, chi2 + log_det may be off by allowed(those k totals)."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp, ndtr, softmax
 
-from sniagp.arrays import Array
+from sniagp.arrays import Array, effective_samples
 from sniagp.model.parameters import Prior
 
 _REPLICATES = 4  # parts of each batch, whose scatter estimates the error
@@ -82,7 +82,7 @@ class Quadrature:
         """Aims the next batch at this one."""
         for power in 0.7 ** np.arange(40):
             target = softmax(power * (log_integrand + self.log_weights))
-            if target @ target < 1 / _FIT_NODES:
+            if effective_samples(target) > _FIT_NODES:
                 break
         axes = []
         for u, first in zip(self.nodes.T, self._proposals[0]):

@@ -6,6 +6,8 @@ becomes tens of times slower.
 
 from threadpoolctl import ThreadpoolController
 
+WORTH_THREADS = 4000  # rows, from which they speed up an exact solve
+
 
 class OneThread:
     """A cheap context for the libraries that have several threads when it is made.

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sniagp.analysis.conditioning import Bins, Point, Systematics, bin_by_redshift
+from sniagp.analysis.bins import Bins, centred_bins
+from sniagp.analysis.conditioning import Point, Systematics
 from sniagp.analysis.scan.rows import Row
 from sniagp.arrays import Array, Arrays
 from sniagp.data.surveys import survey_name
@@ -79,7 +80,7 @@ def residuals(
             likelihood = SupernovaLikelihood(none.sample, **row.variant.keywords)
             columns[row.name] = left - Systematics(likelihood, [simplest], _GP_SOLVES).unexplained
     change = left - _residual(none, full or simplest)
-    z, values, errors = bin_by_redshift(none, np.column_stack([left, change, *columns.values()]), _BINS)
+    z, values, errors = centred_bins(none, np.column_stack([left, change, *columns.values()]), _BINS)
     return Residuals(
         Bins(z, values[:, 0], errors), values[:, 1] if full else None, dict(zip(columns, values.T[2:]))
     )

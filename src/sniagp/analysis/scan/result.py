@@ -51,3 +51,10 @@ class Scan:
     trends: list[Trend]
     shares: list[Share]
     residuals: Residuals
+
+    def leading_shares(self, kind: str, most: int) -> list[Share]:
+        """Every probe or range of redshift, or the `most` largest surveys or supernovae."""
+        own = [share for share in self.shares if share.kind == kind]
+        if kind in ("probe", "redshift"):
+            return own
+        return sorted(own, key=lambda share: -abs(share.delta_chi2))[:most]

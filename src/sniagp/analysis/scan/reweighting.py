@@ -10,7 +10,7 @@ from sniagp.analysis.posterior import Posterior
 from sniagp.analysis.scan.best_fits import explore, maximise, scales
 from sniagp.analysis.scan.rows import Row, mean_like, proposal
 from sniagp.analysis.scan.space import Draws, SampledSpace
-from sniagp.arrays import Array, Arrays
+from sniagp.arrays import Array, Arrays, effective_samples
 from sniagp.errors import InputError
 
 SOUND = 1000  # effective samples
@@ -32,7 +32,7 @@ class Reweighted:
 
     @property
     def effective_samples(self) -> float:
-        return 1 / float(self.weights @ self.weights)
+        return effective_samples(self.weights)
 
     @property
     def sound(self) -> bool:
@@ -91,7 +91,7 @@ def _reweight(chains: list[Draws], log_likes: list[Arrays]) -> dict[str, Reweigh
     for name in log_likes[0]:
         logs = [chain.log_weights + own[name] for chain, own in zip(chains, log_likes)]
         weights = [softmax(x) for x in logs]
-        shares = np.array([1 / (x @ x) for x in weights])
+        shares = np.array([effective_samples(x) for x in weights])
         shares /= shares.sum()
         found[name] = Reweighted(
             draws,

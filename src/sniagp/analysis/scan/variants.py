@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from sniagp.data.options import CalibratedOptions
 from sniagp.data.sample import Sample
-from sniagp.data.selection import CalibratedOptions, load_sample
+from sniagp.data.selection import load_sample
 from sniagp.data.surveys import survey_name
 from sniagp.errors import InputError, reading
 from sniagp.folders import shipped

@@ -104,9 +104,7 @@ class PipelineSpace:
             # The name of the file stands for the likelihood, so a killed chain may safely go on.
             "nautilus": {
                 "n_live": _LIVE_POINTS * max(len(self.names), 5),
-                "n_networks": 1
-                if self._host.quick
-                else 4,  # more networks save calls, and take longer to train
+                "n_networks": 1 if self._host.quick else 4,  # more save calls, and take longer to train
                 "n_batch": 200,
                 "f_live": 0.05,
                 "n_shell": 1,

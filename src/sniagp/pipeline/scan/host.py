@@ -19,10 +19,11 @@ from sniagp.analysis.scan.variants import INHERITED
 from sniagp.arrays import Array
 from sniagp.errors import InputError, reading
 from sniagp.model.kernels import SIGMA
-from sniagp.model.linear import M
+from sniagp.model.linear import AMPLITUDES, M
 from sniagp.model.model import GP_PRIOR_OPTIONS
 from sniagp.model.options import ModelOptions
 from sniagp.pipeline import hooks
+from sniagp.pipeline.base import QUICK
 from sniagp.pipeline.ini import our_name, section_text, words, write_section
 from sniagp.pipeline.scan.stand_in import KEPT, KEPT_LENGTH, SECTION, StandIn
 from sniagp.pipeline.supernovae import OutputOptions, SupernovaeModule
@@ -32,9 +33,8 @@ from sniagp.solvers.mixture import Mixture
 Overrides = Mapping[tuple[str, str], str]
 GAUSSIANS = (GaussianPrior, TruncatedGaussianPrior)
 SAMPLERS = ("nautilus", "polychord", "multinest", "dynesty")  # those that give an evidence
-_OURS = (SIGMA.section, "supernova_templates")  # sections of the values file that each variant replaces
+_OURS = (SIGMA.section, AMPLITUDES)  # sections of the values file that each variant replaces
 _TIMED_CALLS = 5
-_QUICK = 0.005  # seconds a call. Below it, best fits cost less than a chain does, and MPI's messages more.
 _FEWEST_PARAMETERS = 2  # that nautilus accepts
 
 
@@ -81,7 +81,7 @@ class Host:
         self.parameters: list[Parameter] = list(self.pipeline.parameters)
         self.free = [p for p in self.parameters if p.is_varied() and not self._is_ours(p)]
         self.start, self.seconds = self._try_start()
-        self.quick = self.seconds < _QUICK
+        self.quick = self.seconds < QUICK
         self.pipeline.extra_saves.append((SECTION, f"{KEPT}#{KEPT_LENGTH}"))
         self.pipeline.number_extra += KEPT_LENGTH
 

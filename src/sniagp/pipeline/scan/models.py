@@ -12,8 +12,8 @@ from sniagp.analysis.scan.space import SampledSpace
 from sniagp.arrays import Array
 from sniagp.errors import InputError, nearest
 from sniagp.model.linear import M
+from sniagp.model.parameters import COSMOLOGY
 from sniagp.pipeline import hooks
-from sniagp.pipeline.block import COSMOLOGY
 from sniagp.pipeline.scan.chains import PipelineSpace
 from sniagp.pipeline.scan.host import GAUSSIANS, Host, key
 

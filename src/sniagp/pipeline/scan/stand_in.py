@@ -8,7 +8,7 @@ from cosmosis import DataBlock
 from sniagp.analysis.scan.curve import TERMS, Curve
 from sniagp.cosmology.distances import unphysical_chi2
 from sniagp.pipeline.base import Module
-from sniagp.pipeline.block import put
+from sniagp.pipeline.block import put, put_array
 from sniagp.pipeline.distance_section import read_distances
 from sniagp.solvers.mixture import Mixture
 
@@ -25,12 +25,8 @@ class StandIn(Module):
     def __init__(
         self, like_name: str, curve: Curve, proposal: Mixture | None, tick: Callable[[], object]
     ) -> None:
-        self._like, self._curve, self._proposal, self._tick = (
-            f"{like_name}_like".encode(),
-            curve,
-            proposal,
-            tick,
-        )
+        self._like = f"{like_name}_like".encode()
+        self._curve, self._proposal, self._tick = curve, proposal, tick
         self.kept = np.zeros(KEPT_LENGTH)  # of the last point
 
     def execute(self, block: DataBlock) -> None:
@@ -44,5 +40,5 @@ class StandIn(Module):
             log_like = kept[0] = -0.5 * sum(self._proposal.solve(x)) if self._proposal else 0.0
         self.kept = kept
         put(block, "likelihoods", {self._like: log_like})
-        block.put_double_array_1d(SECTION, KEPT, kept)
+        put_array(block, SECTION, KEPT, kept)
         self._tick()
