@@ -19,7 +19,7 @@ from sniagp.model.parameters import Values
 from sniagp.solvers.marginal import MarginalSolver
 from sniagp.solvers.noise import Noise
 
-_SOLVES, _ROWS = 32, 1450  # exact solves of a sample of up to this size. A larger one gets fewer, down to 4.
+_SOLVES, _ROWS = 32, 1450  # exact solves of a sample of up to this size. A larger one gets down to an eighth.
 _CURVE_POINTS = 150
 
 
@@ -75,7 +75,9 @@ class Systematics:
         solves: int = _SOLVES,
     ) -> None:
         self.likelihood, self.points = likelihood, [self._point(point) for point in points]
-        self._solves = int(np.clip(solves * (_ROWS / len(likelihood.sample)) ** 3, min(solves, 4), solves))
+        self._solves = int(
+            np.clip(solves * (_ROWS / len(likelihood.sample)) ** 3, max(solves // 8, 1), solves)
+        )
         if not self.points:
             raise InputError("Give at least one point of the posterior.")
         for point in self.points:

@@ -17,7 +17,7 @@ from sniagp.likelihoods.supernovae import SupernovaLikelihood
 
 _EDGES = (0.0, 0.03, 0.1, 0.3, 0.6, 1.0, np.inf)  # of the ranges in redshift
 _BINS = 14
-_GP_SOLVES = 4  # enough for a curve in a figure
+_GP_SOLVES = 8  # enough for a curve in a figure, for which a large sample takes the median GP alone
 
 
 class Share(NamedTuple):
