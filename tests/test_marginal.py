@@ -131,6 +131,19 @@ def test_the_gp_against_brute_force(kind, counts, model):
     np.testing.assert_array_less(np.abs(found - expected), 0.05 + 0.02 * (expected.max() - expected))
 
 
+def test_merging_keeps_the_nodes_that_dominate_at_poor_fits():
+    sample = sniagp.survey(50, seed=5)
+    sample = sniagp.Sample.from_arrays(sample.z, sample.magnitude, 0.02**2 * np.eye(50))
+    sample = sniagp.simulate(sample, FIDUCIAL, {"sigma": 0.06, "d": 0.03, "nu": 1.5}, seed=1, kernel="matern")
+    likelihood = SupernovaLikelihood(sample, kernel="rbf", envelope="plateau", marginalise_gp=True)
+    merged, unmerged = likelihood.solver.mixture, likelihood.solver.unmerged
+    vs = np.array([likelihood.vector(d.z, d.d_a, values) for d, values in cosmologies(5, ["m"], 1000)])
+    expected = unmerged.log_likes(vs)
+    lost = (expected - merged.log_likes(vs)) / (0.05 + 0.02 * (expected.max() - expected))
+    assert len(merged.log_dets) < len(unmerged.log_dets) / 3
+    assert 0 < lost.min() < lost.max() < 0.5
+
+
 def test_the_reduced_solver_gives_the_nodes_of_the_dense_one():
     model = {"kernel": "rbf", "marginalise_gp": True, "sigma_prior": "0.05", "d_prior": "oneoverx 1e-4 1"}
     auto, dense = (

@@ -15,6 +15,7 @@ from sniagp.errors import InputError
 from sniagp.model.parameters import Parameter, Prior, Values
 from sniagp.progress import bar
 from sniagp.solvers.exact import ExactSolver
+from sniagp.solvers.merging import Merger
 from sniagp.solvers.mixture import Mixture
 from sniagp.solvers.noise import Noise
 from sniagp.solvers.problem import SMOOTH, NodeSolver, Problem, Solution
@@ -27,6 +28,8 @@ _QUADRATURE_SHARE = 0.35  # for the sum's estimated error, which is cautious for
 _MOST_PROBES = 0.98  # at this share of the probes;
 _MERGING_SHARE = 0.15  # and for merging like nodes, which makes a call quick
 _PROBES, _SOLVER_PROBES = 1024, 8
+# Merging fits its probes, and between the poorest of them it can lose a node that dominates there.
+_FAR_PROBES, _FAR_SHARE = 32_768, 0.35
 _WORST_MISFIT = 300.0  # of a probe, in units of the error on the sample's mean magnitude
 _BATCHES = (1, 128, 256, 512)  # nodes in each, by the number of free parameters
 _MOST_NODES = 16_384
@@ -34,17 +37,18 @@ _POOR_FIT = 0.005  # share of a poor fit's excess chi-square that rough distance
 _ROUGH_NODES, _ROUGH_BYTES = 16, 4e8  # that are factorised if the distances are not smooth
 
 
-def _probes(problem: Problem, good_fit: Array) -> Array:
-    """(k, few) vectors at which the integral is watched: the good fit, and then poorer fits.
+def _probes(problem: Problem, good_fit: Array, count: int = _PROBES, reach: float = 1.0) -> Array:
+    """(count, few) vectors at which the integral is watched: the good fit, and then poorer fits.
 
     Most are off in the ways that a wrong cosmology is. The last quarter are off in any way at all.
+    The logarithm of their misfit is uniform if `reach` is 1, and more often large if it is more.
     """
     rng, few = np.random.default_rng(0), len(good_fit)
-    steps = rng.standard_normal((_PROBES, few)) * rng.random((_PROBES, few)) ** 2
-    steps[: -_PROBES // 4] *= problem.misfits.any(axis=1)
+    steps = rng.standard_normal((count, few)) * rng.random((count, few)) ** 2
+    steps[: -count // 4] *= problem.misfits.any(axis=1)
     steps[:, 0] = 0.0
     # The first few, at which the solver's error is watched too, span the whole range.
-    spans = np.append(np.linspace(0, 1, _SOLVER_PROBES), rng.random(_PROBES - _SOLVER_PROBES))
+    spans = np.append(np.linspace(0, 1, _SOLVER_PROBES), rng.random(count - _SOLVER_PROBES) ** (1 / reach))
     steps *= ((_WORST_MISFIT**spans - 1) / np.linalg.norm(steps, axis=1))[:, None]
     per_error = np.linalg.norm(problem.design / np.sqrt(problem.covariance.diagonal())[:, None], axis=0)
     return np.asarray(good_fit + steps / np.where(per_error > 0, per_error, 1.0))
@@ -122,8 +126,11 @@ def _integrate(problem: Problem, solver: NodeSolver, priors: dict[str, Prior], g
                 quadrature.adapt(integrands[:, errors.argmax()])
 
     mixture = Mixture(np.array(matrices), log_dets - 2 * log_weights)
-    merged = mixture.merged(probes, _MERGING_SHARE * _tolerance(logsumexp(log_terms, axis=0)))
-    return _tables(np.array(nodes), mixture, merged)
+    merger = Merger(mixture, probes, _MERGING_SHARE * _tolerance(logsumexp(log_terms, axis=0)))
+    far = _probes(problem, good_fit, _FAR_PROBES, reach=3.0)
+    at_far = mixture.log_likes(far)
+    merger.refine(far, at_far, _FAR_SHARE * _tolerance(at_far))
+    return _tables(np.array(nodes), mixture, merger.merged())
 
 
 class MarginalSolver:
@@ -141,7 +148,7 @@ class MarginalSolver:
         key = digest([problem.process_key, method, repr(priors)])
         tables = cached("marginal", key, lambda: _integrate(problem, solver(), priors, good_fit))
         self.mixture = Mixture(tables["matrices"], tables["log_dets"])
-        self._unmerged = Mixture(tables["node_matrices"], tables["node_log_dets"])
+        self.unmerged = Mixture(tables["node_matrices"], tables["node_log_dets"])
         self.nodes: Arrays = dict(zip(priors, tables["nodes"].T))  # each parameter's value at each
 
     def node(self, index: int) -> Values:
@@ -149,7 +156,7 @@ class MarginalSolver:
 
     def weights(self, vs: Array) -> Array:
         """The (n, nodes) posterior of the nodes at each of the (n, few) vectors."""
-        return np.asarray(softmax(self._unmerged.node_log_likes(vs), axis=1))
+        return np.asarray(softmax(self.unmerged.node_log_likes(vs), axis=1))
 
     @cached_property
     def _typical(self) -> tuple[Array, list[Noise]]:
@@ -174,5 +181,5 @@ class MarginalSolver:
         chosen, noises = self._typical
         both = np.column_stack([self._problem.design @ v, residual])
         changes = np.array([np.diff(np.sum(noise.whiten(both) ** 2, axis=0))[0] for noise in noises])
-        here, there = self._unmerged.node_log_likes(np.array([v, self._good_fit]))[:, chosen]
+        here, there = self.unmerged.node_log_likes(np.array([v, self._good_fit]))[:, chosen]
         return -2 * float(logsumexp(here - there - changes / 2) - logsumexp(here - there))

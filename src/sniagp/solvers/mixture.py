@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from sniagp.arrays import Array, blocks
 
@@ -70,43 +69,3 @@ class Mixture:
             np.exp(np.maximum(exponents, _UNDERFLOW, out=exponents), out=exponents)
             result[rows] = highest + np.log(exponents.sum(axis=1))
         return result
-
-    def merged(self, probes: Array, allowed: Array) -> Self:
-        """The same with far fewer nodes, and ln L lower by at most `allowed` at the (k, few) `probes`.
-
-        For any shares u_j that sum to 1, ln sum exp(a_j) >= sum u_j (a_j - ln u_j), with equality where they
-        are the terms' own shares. So a group of like nodes becomes one, with the mean of their matrices.
-        Starting from one group, that which loses most at the worst probe is split until all probes pass.
-        """
-        terms = self.node_log_likes(probes)
-        terms -= logsumexp(terms, axis=1, keepdims=True)
-        log_usual = logsumexp(terms - 2 * np.log(allowed)[:, None], axis=0)  # the strictest probes count most
-
-        def shares(group: Array) -> tuple[Array, Array]:
-            log_shares = log_usual[group] - np.logaddexp.reduce(log_usual[group])
-            return np.exp(log_shares), log_shares
-
-        def sums(group: Array) -> tuple[Array, Array]:
-            """Its part of each probe's L, as a logarithm, before merging and after."""
-            u, log_u = shares(group)
-            return logsumexp(terms[:, group], axis=1), (terms[:, group] - log_u) @ u
-
-        groups = [np.arange(len(self.log_dets))]
-        found = np.array([sums(groups[0])])  # (groups, 2, probes)
-        while (excess := -np.logaddexp.reduce(found[:, 1]) / allowed).max() > 1:
-            probe = excess.argmax()
-            worst = int(np.argmax(np.exp(found[:, 0, probe]) - np.exp(found[:, 1, probe])))
-            group = groups.pop(worst)
-            u, log_u = shares(group)
-            gain = terms[probe, group] - log_u
-            above = gain > gain @ (u + softmax(terms[probe, group])) / 2
-            if above.all() or not above.any():  # by rounding
-                above = np.arange(len(group)) == gain.argmax()
-            groups += [group[above], group[~above]]
-            found = np.concatenate([np.delete(found, worst, axis=0), [sums(half) for half in groups[-2:]]])
-
-        matrices, log_dets = [], []
-        for group, (u, log_u) in zip(groups, map(shares, groups)):
-            matrices.append(np.tensordot(u, self.matrices[group], 1))
-            log_dets.append(u @ (self.log_dets[group] + 2 * log_u))
-        return type(self)(np.array(matrices), np.array(log_dets))
