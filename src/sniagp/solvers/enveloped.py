@@ -141,10 +141,10 @@ class Level:
         smooth, rough = fitted[:m].T.dot(self._f), fitted[m:]
         mismatch = envelope * at_nodes.dot(self._g[:m]) - (alpha * at_nodes).dot(self._g[:m])
         leak = norm2(envelope[envelope.argmax()] * rough + self._g[m:].dot((envelope * smooth).T))
-        slip, bend = abs(inner(mismatch.T, smooth.T)), (mismatch * mismatch).dot(self._cells)
-        overlap = (norm2(rough) * bend.dot(exposed) / (exposed.sum() or 1)) ** 0.5
-        error += inside.error + _SAMPLED * leak + _FIRST_ORDER * (slip + overlap)
-        error += _SECOND_ORDER * abs(bend.dot(roughness))
+        on_smooth, by_cell = abs(inner(mismatch.T, smooth.T)), (mismatch * mismatch).dot(self._cells)
+        on_rough = (norm2(rough) * by_cell.dot(exposed) / (exposed.sum() or 1)) ** 0.5
+        error += inside.error + _SAMPLED * leak + _FIRST_ORDER * (on_smooth + on_rough)
+        error += _SECOND_ORDER * abs(by_cell.dot(roughness))
         missed, eigenvalue = norm2(unfitted), max((roughness * squares).tolist()) + unresolved
         error += 2 * (missed * leak) ** 0.5 + missed * eigenvalue
         return Estimate(inside.chi2 + gram(unfitted), self._log_det + inside.log_det + t1, error, self._name)

@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
     chi2: Any  # v' Q v
     log_det: float
     error: Any  # of chi2 + log_det, as the strategy itself estimates it
-    strategy: str  # that answered: "level 35", "complete", "window", "band", "exact" or "plain"
+    strategy: str  # that answered: "level 28", "complete", "window", "band", "exact" or "plain"
 
 
 class Strategy(Protocol):
