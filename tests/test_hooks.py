@@ -1,9 +1,13 @@
 """What sniagp.pipeline.hooks assumes of CosmoSIS. If a new version fails here, mend that file."""
 
+import math
+
+import nautilus
 import pytest
 from cosmosis import DataBlock, FunctionModule, Inifile, LikelihoodPipeline, run_cosmosis
 from cosmosis.runtime.pipeline import MissingLikelihoodError
 from helpers import foreign_module, pipeline
+from threadpoolctl import ThreadpoolController
 
 from sniagp.pipeline import hooks
 
@@ -119,3 +123,11 @@ def test_the_hastened_sum_of_likelihoods_is_cosmosiss_own():
     built.likelihood_names.append("absent")
     with pytest.raises(MissingLikelihoodError):
         built._extract_likelihoods(block)
+
+
+def test_hastened_nautilus_does_not_search_for_libraries(monkeypatch):
+    hooks.hasten_nautilus()
+    monkeypatch.setattr(ThreadpoolController, "__init__", lambda self: pytest.fail("searched"))
+    sampler = nautilus.Sampler(lambda u: u, lambda x: -50 * sum((x - 0.5) ** 2), n_dim=2, n_live=200, seed=0)
+    sampler.run(n_eff=1000)
+    assert sampler.log_z == pytest.approx(math.log(math.pi / 50), abs=0.1)

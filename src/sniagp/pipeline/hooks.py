@@ -1,4 +1,4 @@
-"""Everything that relies on how CosmoSIS works inside. tests/test_hooks.py holds it to that.
+"""Everything that relies on how CosmoSIS and its samplers work inside. tests/test_hooks.py holds it to that.
 
 CosmoSIS tells a module nothing of the run around it, and calls nothing between the last module's set-up and
 the opening of the output. So we read its stack, and lend a pipeline methods that remove themselves.
@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 from cosmosis import DataBlock, LikelihoodPipeline, MPIPool, Sampler, logs
 from cosmosis.output.output_base import output_registry
+from threadpoolctl import ThreadpoolController
 
 from sniagp.pipeline.block import filled, log_like
 
@@ -129,6 +130,13 @@ def hasten(pipeline: LikelihoodPipeline) -> None:
     """A user's own subclass is left as it is."""
     if type(pipeline) is LikelihoodPipeline:
         pipeline.__class__ = _Hastened
+
+
+def hasten_nautilus() -> None:
+    """At each step it searches the process for threaded libraries, which takes a fifth of its time."""
+    from nautilus import bounds, sampler
+
+    sampler.threadpool_limits = bounds.basic.threadpool_limits = ThreadpoolController().limit
 
 
 def after_first_success(pipeline: LikelihoodPipeline, action: Callable[[DataBlock], None]) -> None:

@@ -29,7 +29,7 @@ _MOST_PROBES = 0.98  # at this share of the probes;
 _MERGING_SHARE = 0.15  # and for merging like nodes, which makes a call quick
 _PROBES, _SOLVER_PROBES = 1024, 8
 # Merging fits its probes, and between the poorest of them it can lose a node that dominates there.
-_FAR_PROBES, _FAR_SHARE = 32_768, 0.35
+_FAR_PROBES, _FAR_SHARE = 64, 0.35  # more of them for each merged node, and their share
 _WORST_MISFIT = 300.0  # of a probe, in units of the error on the sample's mean magnitude
 _BATCHES = (1, 128, 256, 512)  # nodes in each, by the number of free parameters
 _MOST_NODES = 16_384
@@ -127,7 +127,7 @@ def _integrate(problem: Problem, solver: NodeSolver, priors: dict[str, Prior], g
 
     mixture = Mixture(np.array(matrices), log_dets - 2 * log_weights)
     merger = Merger(mixture, probes, _MERGING_SHARE * _tolerance(logsumexp(log_terms, axis=0)))
-    far = _probes(problem, good_fit, _FAR_PROBES, reach=3.0)
+    far = _probes(problem, good_fit, _FAR_PROBES * len(merger.groups), reach=3.0)
     at_far = mixture.log_likes(far)
     merger.refine(far, at_far, _FAR_SHARE * _tolerance(at_far))
     return _tables(np.array(nodes), mixture, merger.merged())

@@ -20,7 +20,7 @@ class Merger:
     def __init__(self, mixture: Mixture, probes: Array, allowed: Array) -> None:
         self._mixture = mixture
         self._log_usual = logsumexp(self._terms(probes) - 2 * np.log(allowed)[:, None], axis=0)
-        self._groups = [np.arange(len(mixture.log_dets))]
+        self.groups = [np.arange(len(mixture.log_dets))]
         self._split(probes, allowed)
 
     def _terms(self, probes: Array) -> Array:
@@ -34,7 +34,7 @@ class Merger:
 
     def _split(self, probes: Array, allowed: Array) -> None:
         """Splits the group that loses most at the worst probe, until ln L is lower by at most `allowed`."""
-        terms, groups = self._terms(probes), self._groups
+        terms, groups = self._terms(probes), self.groups
 
         def sums(group: Array) -> tuple[Array, Array]:
             """Its part of each probe's L, before merging and after."""
@@ -67,7 +67,7 @@ class Merger:
 
     def merged(self) -> Mixture:
         matrices, log_dets = [], []
-        for group, (u, log_u) in zip(self._groups, map(self._shares, self._groups)):
+        for group, (u, log_u) in zip(self.groups, map(self._shares, self.groups)):
             matrices.append(np.tensordot(u, self._mixture.matrices[group], 1))
             log_dets.append(u @ (self._mixture.log_dets[group] + 2 * log_u))
         return Mixture(np.array(matrices), np.array(log_dets))

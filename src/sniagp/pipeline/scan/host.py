@@ -166,6 +166,8 @@ class Host:
         padding = max(_FEWEST_PARAMETERS - len(self.free) + len(fixed), 0)
         ini = Inifile(self.pipeline.options, print_include_messages=False)
         write_section(ini, SECTION, {"likelihood": "a mixture of the variants, to be reweighted"})
+        if self.sampler == "nautilus":
+            hooks.hasten_nautilus()
         with bar(task, "calls", shown=root) as progress, redirect_stdout(io.StringIO()):
             stand_in = StandIn(self.like_name, curve, proposal, lambda: progress.update(ranks))
             variables = self._use(fixed, stand_in, padding)
