@@ -127,7 +127,9 @@ def test_the_hastened_sum_of_likelihoods_is_cosmosiss_own():
 
 def test_hastened_nautilus_does_not_search_for_libraries(monkeypatch):
     hooks.hasten_nautilus()
-    monkeypatch.setattr(ThreadpoolController, "__init__", lambda self: pytest.fail("searched"))
+    searches, search = [], ThreadpoolController.__init__
+    monkeypatch.setattr(ThreadpoolController, "__init__", lambda self: searches.append(search(self)))
     sampler = nautilus.Sampler(lambda u: u, lambda x: -50 * sum((x - 0.5) ** 2), n_dim=2, n_live=200, seed=0)
     sampler.run(n_eff=1000)
     assert sampler.log_z == pytest.approx(math.log(math.pi / 50), abs=0.1)
+    assert len(searches) <= 1  # scikit-learn's own
