@@ -219,7 +219,7 @@ def test_a_killed_scan_keeps_its_finished_chain_and_a_null_may_have_nothing_free
 def test_a_slow_pipeline_has_best_fits_on_request_and_shares_them_among_ranks(tmp_path):
     arguments = with_nothing_free(tmp_path)
     program = (
-        "from sniagp import cli; from sniagp.pipeline.scan import host; host._QUICK = 0; exit(cli.main())"
+        "from sniagp import cli; from sniagp.pipeline.scan import host; host.QUICK = 0; exit(cli.main())"
     )
     for flags, expected in (([], -1), (["--best-fits"], against_omega_m_of_three_tenths()[1])):
         run = shell(["mpirun", "-n", "2", "python", "-c", program, *arguments, "--mpi", *flags])

@@ -27,6 +27,11 @@ class SampleOptions(Options):
     columns: tuple[str, ...] = ()
     check_fit: bool = True
 
+    @property
+    def lowest_z(self) -> float:
+        """`z_min`, or else the release's own cut."""
+        return RELEASES[self.dataset].z_min if self.z_min is None else self.z_min
+
 
 @dataclass(frozen=True, kw_only=True)
 class CalibratedOptions(SampleOptions):

@@ -183,7 +183,7 @@ def load_sample(dataset: str = "pantheon_plus", **keywords: Any) -> Sample:
     if options.calibration == "cepheids":
         cepheid_mu = _cepheid_mu(catalogue, allowed)
     z, no_redshift = _redshifts(table, z_name, allowed, cepheid_mu)
-    z_min = release.z_min if options.z_min is None else options.z_min
+    z_min = options.lowest_z
     flow = allowed & np.isnan(cepheid_mu) & (z > z_min) & (z < options.z_max)
     if not flow.any():
         raise InputError(

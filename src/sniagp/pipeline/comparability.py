@@ -8,7 +8,6 @@ from cosmosis.runtime.prior import TruncatedGaussianPrior
 
 from sniagp.data.chronometers import ChronometerOptions
 from sniagp.data.options import CalibratedOptions
-from sniagp.data.releases import RELEASES
 from sniagp.model.linear import M
 from sniagp.model.parameters import COSMOLOGY, Prior
 from sniagp.pipeline import record
@@ -37,10 +36,9 @@ def _prior_on_m(chain: Chain, section: str) -> str | None:
 def _supernovae(chain: Chain) -> dict[str, object]:
     if (section := chain.supernovae()) is None:
         return {}
-    options = vars(CalibratedOptions(**CalibratedOptions.among(chain.options(section))))
+    given = CalibratedOptions(**CalibratedOptions.among(chain.options(section)))
+    options = vars(given) | {"z_min": given.lowest_z}
     options = {name: set(value) if isinstance(value, tuple) else value for name, value in options.items()}
-    if options["z_min"] is None:
-        options["z_min"] = RELEASES[options["dataset"]].z_min
     prior = _prior_on_m(chain, section)
     return {
         "cuts": [options.pop(name) for name in _CUTS],

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-PRIOR_NOTE = "* Set in part by the prior: the posterior reaches the edge of its range."  # of a marked cell
+PRIOR_NOTE = "* Set in part by the prior: the posterior reaches the prior's edge or tail."  # of a marked cell
 _GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon
 phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"""
 _LATEX = {
