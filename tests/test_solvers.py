@@ -116,6 +116,21 @@ def test_harsh_samples(name):
     assert strategies["exact"] < 0.8 * strategies.total()
 
 
+def test_the_error_of_interpolating_an_rbf_is_never_underestimated():
+    """One mode of a precise sample dominates, and a single difference of the stencil passes through zero."""
+    likelihood = harsh("precise-rbf")
+    solver, v = likelihood.solver, likelihood.good_fit
+    largest = solver.strategies[-2]
+    for d in np.geomspace(0.09, 0.13, 40):
+        gp = {"sigma": 8e-4, "d": d}
+        found, (exact,) = (
+            largest.estimate(v, solver.trial(gp), np.inf),
+            stress.exact_totals(likelihood, gp, v[None]),
+        )
+        assert found.strategy.startswith("level")
+        assert abs(found.chi2 + found.log_det - exact) < found.error
+
+
 @pytest.mark.parametrize(
     ("gp", "answers"),
     [
@@ -272,7 +287,7 @@ def test_kernels_as_sums_of_rbfs_and_as_tables(d, nu):
     lengths = Lengths(np.array([1e-5, 2.3]))
     rbfs = lengths.rbfs(1.0, d, nu, 1e-30)
     each = rbf(s[:, None] / lengths.values[rbfs.used])
-    claimed = ALIASING if rbfs.doubt is None else np.abs(each @ rbfs.doubt).max() + 1e-9
+    claimed = ALIASING if rbfs.doubts is None else np.abs(each @ rbfs.doubts.T).sum(axis=1).max() + 1e-9
     assert np.abs(each @ rbfs.weights - exact).max() < claimed < 2e-5
     sample = pantheon_plus(6)
     process = Process(KERNELS["matern"], make_separation("redshift", sample), None, sample.z, sample.flow)

@@ -125,14 +125,15 @@ class Level:
         if error > limit:
             return None
 
-        mapping, doubt = np.empty((len(self._design), m)), None
+        mapping, doubts = np.empty((len(self._design), m)), None
         np.multiply(self._r, alpha, mapping[:-1])
         self._f.dot(envelope * self._y0, mapping[-1])
         a, with_basis = self._covariances(mixed, alpha, mapping)
         t1 = float(mixed[-2].dot(squares) - a[-1, -1])
-        if rbfs.doubt is not None:
-            doubt = self._covariances(rbfs.doubt.dot(blocks).reshape(-1, m), alpha, mapping)[0]
-        if (inside := solve_inside(a, self._design.dot(v), doubt)) is None:
+        if rbfs.doubts is not None:
+            both = rbfs.doubts.dot(blocks).reshape(2, -1, m)
+            doubts = np.array([self._covariances(each, alpha, mapping)[0] for each in both])
+        if (inside := solve_inside(a, self._design.dot(v), doubts)) is None:
             return None
         unfitted = self._unfitted.dot(v)
 

@@ -31,16 +31,18 @@ def _lagrange(nodes: Array) -> Array:
 
 _POWERS = np.arange(float(_STENCIL))
 _BETWEEN = _lagrange(_POWERS - _CENTRE)
-# What the stencil's outer two points add to the interpolation.
-_OUTER = _BETWEEN - np.pad(_lagrange(_POWERS[1:-1] - _CENTRE), [(0, 2), (1, 1)])
-_DOUBT = 3.0  # times that: the error left is up to 2.5 times it, since more points converge slowly
-_STENCILS = np.stack([_BETWEEN.T, _DOUBT * _OUTER.T], axis=1).reshape(-1, _STENCIL)
+# What each of the stencil's two end points adds to the rest. Either can be zero where the error is not.
+_INNER = np.pad(_lagrange(_POWERS[1:-1] - _CENTRE), [(0, 2), (1, 1)])
+_LEFT = np.pad(_lagrange(_POWERS[:-1] - _CENTRE), [(0, 1), (0, 1)]) - _INNER
+_RIGHT = np.pad(_lagrange(_POWERS[1:] - _CENTRE), [(0, 1), (1, 0)]) - _INNER
+_DOUBT = 2.5  # times those: the largest that the error is beside them, over the frequencies of a spectrum
+_STENCILS = np.stack([_BETWEEN.T, _DOUBT * _LEFT.T, _DOUBT * _RIGHT.T], axis=1).reshape(-1, _STENCIL)
 
 
 class RbfSum(NamedTuple):
     weights: Array  # mag^2
     used: slice  # the lengths that they belong to. The others' weights are negligible.
-    doubt: Array | None  # where the weights interpolate, weights whose kernel is the size of their error
+    doubts: Array | None  # if the weights interpolate, two rows of weights whose kernels bound their error
 
 
 def separation_range(process: Process) -> Array:
@@ -109,15 +111,15 @@ class Lengths:
         return RbfSum(*self._fold(first, steps), None)
 
     def _stencil(self, log_length: float) -> tuple[int, Array]:
-        """The first of the steps that interpolate one RBF, and their (stencil, 2) weights and doubts."""
+        """The first of the steps that interpolate one RBF, and their (stencil, 3) weights and doubts."""
         position = max((log_length - self._first_log) / _STEP, _CENTRE)
-        return int(position) - _CENTRE, _STENCILS.dot((position % 1) ** _POWERS).reshape(_STENCIL, 2)
+        return int(position) - _CENTRE, _STENCILS.dot((position % 1) ** _POWERS).reshape(_STENCIL, 3)
 
     def _narrow(self, log_d: float, nu: float) -> tuple[int, Array]:
         """The same, averaged over a gamma density that is too narrow for the step."""
         logs, shares = gamma_mixture(nu)
         firsts, stencils = zip(*map(self._stencil, (log_d + logs).tolist()))
-        steps = np.zeros((firsts[-1] - firsts[0] + _STENCIL, 2))
+        steps = np.zeros((firsts[-1] - firsts[0] + _STENCIL, 3))
         for first, stencil, share in zip(firsts, stencils, shares):
             steps[first - firsts[0] :][:_STENCIL] += share * stencil
         return firsts[0], steps
@@ -130,5 +132,5 @@ class Lengths:
         if nu <= _NU_ON_GRID:
             return self._gamma(variance, d, nu, negligible)
         first, steps = self._stencil(math.log(d)) if nu == math.inf else self._narrow(math.log(d), nu)
-        both, used = self._fold(first, variance * steps)
-        return RbfSum(both[:, 0], used, both[:, 1])
+        columns, used = self._fold(first, variance * steps)
+        return RbfSum(columns[:, 0], used, columns.T[1:])

@@ -30,8 +30,8 @@ class Inside(NamedTuple):
         return whitened
 
 
-def solve_inside(a: Array, b: Array, doubt: Array | None) -> Inside | None:
-    """Overwrites the symmetric `a`. `doubt` is the same matrix for the kernel's error, where that is known.
+def solve_inside(a: Array, b: Array, doubts: Array | None) -> Inside | None:
+    """Overwrites the symmetric `a`. `doubts` holds the same matrix for each of `RbfSum.doubts`.
 
     None if I + A is not positive definite, which only errors in A can cause.
     """
@@ -42,10 +42,11 @@ def solve_inside(a: Array, b: Array, doubt: Array | None) -> Inside | None:
     whitened, pivots = dtrtrs(lower, b, 1)[0], lower.diagonal()
     x = dtrtrs(lower, whitened, 1, 1)[0]
     absorbed = abs(inner(x, b - x))
-    if doubt is None:
+    if doubts is None:
         error = ALIASING * absorbed
     else:
-        error = inner(np.abs(x), np.abs(doubt.dot(x))) + np.abs(doubt.diagonal()).dot(pivots**-2)
+        (left, right), diagonals = np.abs(doubts @ x), np.abs(doubts.diagonal(0, 1, 2))
+        error = inner(np.abs(x), left + right) + sum(diagonals.dot(pivots**-2).tolist())
     return Inside(lower, x, gram(whitened), 2 * sum(np.log(pivots).tolist()), absorbed, error)
 
 
@@ -82,7 +83,7 @@ class Complete:
             kernel = weights.dot(self._table[rbfs.used]).take(self._unpacking)
             return np.asarray(whitening.dot(kernel).dot(whitening.T))
 
-        doubt = None if rbfs.doubt is None else block(rbfs.doubt)
-        if (inside := solve_inside(block(rbfs.weights), self._design.dot(v), doubt)) is None:
+        doubts = None if rbfs.doubts is None else np.array([block(row) for row in rbfs.doubts])
+        if (inside := solve_inside(block(rbfs.weights), self._design.dot(v), doubts)) is None:
             return None
         return Estimate(inside.chi2, self._log_det + inside.log_det, inside.error, "complete")

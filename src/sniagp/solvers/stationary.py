@@ -112,7 +112,7 @@ class Level:
     def estimate(self, v: Array, trial: Trial, limit: float) -> Estimate | None:
         if (rbfs := trial.rbfs) is None:
             return None
-        weights, used, doubt = rbfs
+        weights, used, doubts = rbfs
         moments = weights.dot(self._moments[used])
         t1, t2 = max(moments.item(-2), _TINY), max(float(moments[used].dot(weights)), _TINY**2)
         eigenvalue = max(moments.item(-1), t2 / t1)
@@ -120,9 +120,9 @@ class Level:
             return None
 
         a = weights.dot(self._inside[used]).take(self._unpacking)
-        if doubt is not None:
-            doubt = doubt.dot(self._inside[used]).take(self._unpacking)
-        if (inside := solve_inside(a, self._design.dot(v), doubt)) is None:
+        if doubts is not None:
+            doubts = doubts.dot(self._inside[used]).take(self._unpacking, axis=1)
+        if (inside := solve_inside(a, self._design.dot(v), doubts)) is None:
             return None
         log_det = self._log_det + inside.log_det
         if t1 < _FAINT:
