@@ -116,6 +116,16 @@ def test_harsh_samples(name):
     assert strategies["exact"] < 0.8 * strategies.total()
 
 
+def test_an_envelope_as_narrow_as_one_precise_row():
+    likelihood = harsh("binned-rough-gaussian")
+    gp, v = {"sigma": 0.0234, "d": 5e-5, "nu": 33.0, "z_w": 0.81093, "w": 0.00476}, likelihood.good_fit
+    found = likelihood.solver.estimate(v, gp)
+    assert found.strategy.startswith("level")
+    assert found.chi2 + found.log_det == pytest.approx(
+        stress.exact_totals(likelihood, gp, v[None])[0], abs=0.06
+    )
+
+
 def test_the_error_of_interpolating_an_rbf_is_never_underestimated():
     """One mode of a precise sample dominates, and a single difference of the stencil passes through zero."""
     likelihood = harsh("precise-rbf")
@@ -287,8 +297,9 @@ def test_kernels_as_sums_of_rbfs_and_as_tables(d, nu):
     lengths = Lengths(np.array([1e-5, 2.3]))
     rbfs = lengths.rbfs(1.0, d, nu, 1e-30)
     each = rbf(s[:, None] / lengths.values[rbfs.used])
-    claimed = ALIASING if rbfs.doubts is None else np.abs(each @ rbfs.doubts.T).sum(axis=1).max() + 1e-9
-    assert np.abs(each @ rbfs.weights - exact).max() < claimed < 2e-5
+    error = np.abs(each @ rbfs.weights - exact).max()
+    claims = np.array([ALIASING]) if rbfs.doubts is None else np.abs(each @ rbfs.doubts.T).max(axis=0) + 1e-9
+    assert error < claims.max() < 2e-5
     sample = pantheon_plus(6)
     process = Process(KERNELS["matern"], make_separation("redshift", sample), None, sample.z, sample.flow)
     np.testing.assert_allclose(process.fast_correlation(gp)(s), exact, atol=1e-9, rtol=0)

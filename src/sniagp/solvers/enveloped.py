@@ -55,14 +55,16 @@ def _build_level(problem: Problem, sweep: Sweep, good_fit: Array, nodes: Array, 
     # The envelope F alpha turns y0 into pieces @ alpha. Z is what of the pieces sees the rough part alone.
     pieces = f * y0[:, None]
     g_and_z = np.hstack([g.T, pieces - g.T @ (f.T @ pieces)])
-    tests, precision_f, rows = np.column_stack([g.T, directions, y0]), noise.solve(f), []
+    tests, precision_f = np.column_stack([g.T, directions, y0]), noise.solve(f)
+    blocks, by_row = [], []
     for j, trace in enumerate(sweep.traces):
         product = sweep.product(j, tests)
         with_g, with_z = np.vsplit(sweep.sandwich(j, g_and_z, tests, product), 2)
-        # Each row's part of the rough traces t1 and t2 goes to the nodes near it.
+        # Each row's part of the rough traces t1 and t2, and of the rough variance along y0.
         t1 = trace - np.einsum("ik,ik->i", 2 * product[:, :m] - f @ with_g[:, :m], precision_f)
         t2 = np.sum(outside(u, noise.whiten(product[:, m:-1])) ** 2, axis=1)
-        rows.append(np.vstack([with_g.T[:-1], with_z.T, t1 @ f, np.sqrt(t2 @ f**2)]).ravel())
+        blocks.append(np.vstack([with_g.T[:-1], with_z.T[:-1], np.sqrt(t2 @ f**2)]).ravel())
+        by_row.append([t1, y0 * (product[:, -1] - f @ with_g[:, -1])])
 
     z = sweep.process.z[:, None]
     return {
@@ -74,7 +76,8 @@ def _build_level(problem: Problem, sweep: Sweep, good_fit: Array, nodes: Array, 
         "ends": np.array([np.argmax(np.where(f >= _CELL, sign * z, -np.inf), axis=0) for sign in (-1, 1)]),
         "design": basis.T @ design,
         "unfitted": np.linalg.qr(outside(basis, design), mode="r"),
-        "blocks": np.array(rows),
+        "blocks": np.array(blocks),
+        "by_row": np.array(by_row),
     }
 
 
@@ -94,18 +97,18 @@ class Level:
     def __init__(self, problem: Problem, tables: Arrays, m: int) -> None:
         self._name, self._m, self._log_det = f"level {m}", m, float(problem.plain["log_det"])
         self._f, self._g, self._r, self._y0 = (tables[f"{name}{m}"] for name in ("f", "g", "r", "y0"))
-        self._cells, self._ends, self._design, self._unfitted, self._blocks = (
-            tables[f"{name}{m}"] for name in ("cells", "ends", "design", "unfitted", "blocks")
+        self._cells, self._ends, self._design, self._unfitted, self._blocks, self._by_row = (
+            tables[f"{name}{m}"] for name in ("cells", "ends", "design", "unfitted", "blocks", "by_row")
         )
 
-    def _covariances(self, mixed: Array, alpha: Array, mapping: Array) -> tuple[Array, Array]:
+    def _covariances(self, mixed: Array, on_y0: float, alpha: Array, mapping: Array) -> tuple[Array, Array]:
         """A, and the covariance of g and of the directions with the basis, which `mapping` makes of g."""
         m, k = self._m, len(self._g)
         with_basis, with_rough = mixed[:k].dot(mapping.T), mixed[k : 2 * k].dot(alpha)
         with_basis[:, -1] += with_rough
         a = mapping.dot(with_basis[:m])
         a[-1] = a[:, -1]
-        a[-1, -1] += mapping[-1].dot(with_rough[:m]) + mixed[2 * k].dot(alpha * alpha)
+        a[-1, -1] += mapping[-1].dot(with_rough[:m]) + on_y0
         return a, with_basis
 
     def estimate(self, v: Array, trial: Trial, limit: float) -> Estimate | None:
@@ -128,11 +131,13 @@ class Level:
         mapping, doubts = np.empty((len(self._design), m)), None
         np.multiply(self._r, alpha, mapping[:-1])
         self._f.dot(envelope * self._y0, mapping[-1])
-        a, with_basis = self._covariances(mixed, alpha, mapping)
-        t1 = float(mixed[-2].dot(squares) - a[-1, -1])
+        sums = self._by_row[rbfs.used].reshape(-1, len(envelope)).dot(envelope * envelope).reshape(-1, 2)
+        t1, on_y0 = rbfs.weights.dot(sums).tolist()
+        a, with_basis = self._covariances(mixed, on_y0, alpha, mapping)
+        t1 -= a.item(-1)
         if rbfs.doubts is not None:
-            both = rbfs.doubts.dot(blocks).reshape(2, -1, m)
-            doubts = np.array([self._covariances(each, alpha, mapping)[0] for each in both])
+            both = zip(rbfs.doubts.dot(blocks).reshape(2, -1, m), rbfs.doubts.dot(sums[:, 1]))
+            doubts = np.array([self._covariances(*each, alpha, mapping)[0] for each in both])
         if (inside := solve_inside(a, self._design.dot(v), doubts)) is None:
             return None
         unfitted = self._unfitted.dot(v)

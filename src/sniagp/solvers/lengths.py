@@ -35,7 +35,7 @@ _BETWEEN = _lagrange(_POWERS - _CENTRE)
 _INNER = np.pad(_lagrange(_POWERS[1:-1] - _CENTRE), [(0, 2), (1, 1)])
 _LEFT = np.pad(_lagrange(_POWERS[:-1] - _CENTRE), [(0, 1), (0, 1)]) - _INNER
 _RIGHT = np.pad(_lagrange(_POWERS[1:] - _CENTRE), [(0, 1), (1, 0)]) - _INNER
-_DOUBT = 2.5  # times those: the largest that the error is beside them, over the frequencies of a spectrum
+_DOUBT = 2.0  # times those: the error exceeds this at few frequencies of the spectrum, and never by half
 _STENCILS = np.stack([_BETWEEN.T, _DOUBT * _LEFT.T, _DOUBT * _RIGHT.T], axis=1).reshape(-1, _STENCIL)
 
 
