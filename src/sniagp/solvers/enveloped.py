@@ -135,6 +135,7 @@ class Level:
         t1, on_y0 = rbfs.weights.dot(sums).tolist()
         a, with_basis = self._covariances(mixed, on_y0, alpha, mapping)
         t1 -= a.item(-1)
+        error += max(-t1, 0.0)  # a true trace is positive
         if rbfs.doubts is not None:
             both = zip(rbfs.doubts.dot(blocks).reshape(2, -1, m), rbfs.doubts.dot(sums[:, 1]))
             doubts = np.array([self._covariances(*each, alpha, mapping)[0] for each in both])
