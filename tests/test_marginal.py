@@ -89,14 +89,18 @@ def cosmologies(seed, names=(), count=24):
         yield distances, {name: m - 19.253 if name == "m" else amplitude for name in names}
 
 
+def with_a_gp(sample, error=None):
+    """A mock of it with a planted GP, and with independent errors of this size if one is given."""
+    if error:
+        sample = sniagp.Sample.from_arrays(sample.z, sample.magnitude, error**2 * np.eye(len(sample)))
+    return sniagp.simulate(sample, FIDUCIAL, {"sigma": 0.06, "d": 0.03, "nu": 1.5}, seed=1, kernel="matern")
+
+
 @cache
 def mock(kind):
     if kind == "pantheon":
         return pantheon_plus(16)
-    sample = sniagp.survey(70, seed=3)
-    if kind == "precise":
-        sample = sniagp.Sample.from_arrays(sample.z, sample.magnitude, 0.01**2 * np.eye(70))
-    return sniagp.simulate(sample, FIDUCIAL, {"sigma": 0.06, "d": 0.03, "nu": 1.5}, seed=1, kernel="matern")
+    return with_a_gp(sniagp.survey(70, seed=3), 0.01 if kind == "precise" else None)
 
 
 WINDOW = {"d": 10, "z_w": 12, "w": 12}
@@ -132,9 +136,7 @@ def test_the_gp_against_brute_force(kind, counts, model):
 
 
 def test_merging_keeps_the_nodes_that_dominate_at_poor_fits():
-    sample = sniagp.survey(50, seed=5)
-    sample = sniagp.Sample.from_arrays(sample.z, sample.magnitude, 0.02**2 * np.eye(50))
-    sample = sniagp.simulate(sample, FIDUCIAL, {"sigma": 0.06, "d": 0.03, "nu": 1.5}, seed=1, kernel="matern")
+    sample = with_a_gp(sniagp.survey(50, seed=5), 0.02)
     likelihood = SupernovaLikelihood(sample, kernel="rbf", envelope="plateau", marginalise_gp=True)
     merged, unmerged = likelihood.solver.mixture, likelihood.solver.unmerged
     vs = np.array([likelihood.vector(d.z, d.d_a, values) for d, values in cosmologies(5, ["m"], 1000)])
