@@ -8,8 +8,8 @@ from pathlib import Path
 
 from runs import Run, finish, sniagp
 
-from sniagp.pipeline.chains import read_chain
-from sniagp.pipeline.results import hubble_tension
+from sniagp.chains.cosmosis import read_chain
+from sniagp.chains.summaries import hubble_tension
 from sniagp.report.cells import measurement
 from sniagp.report.tables import render
 

@@ -11,13 +11,13 @@ from scipy.special import ndtr
 from threadpoolctl import threadpool_limits
 
 import sniagp
-from sniagp.analysis.scan.best_fits import explore, significance
-from sniagp.analysis.scan.curve import Curve
-from sniagp.analysis.scan.rows import mixture_of
-from sniagp.analysis.scan.space import Evaluation
-from sniagp.analysis.scan.variants import MARGINALISED, read_variants
 from sniagp.model.templates import TEMPLATES
 from sniagp.progress import bar
+from sniagp.scan.best_fits import explore, significance
+from sniagp.scan.curve import Curve
+from sniagp.scan.rows import mixture_of
+from sniagp.scan.space import Evaluation
+from sniagp.scan.variants import MARGINALISED, read_variants
 
 # Lowest, true and highest. The null has the first three.
 PARAMETERS = {

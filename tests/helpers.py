@@ -34,6 +34,11 @@ def reference(name):
 pantheon_plus = cache(interval_coverage.pantheon_plus)
 
 
+def cosmology(**values):
+    """Overrides of the values file."""
+    return [f"cosmological_parameters.{name}={value}" for name, value in values.items()]
+
+
 def pipeline(name, *overrides, values=()):
     """A shipped pipeline in this process, with overrides as for cosmosis -p and -v."""
     path = str(name) if isinstance(name, Path) else f"pipelines/{name}.ini"

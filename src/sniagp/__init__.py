@@ -24,7 +24,11 @@ _EXPORTS = {
     "survey": "analysis.mocks",
 }
 __all__ = list(_EXPORTS)
-_EXPORTS |= {"scan": "commands.scan", "summarise": "pipeline.results"}  # these import CosmoSIS
+_EXPORTS |= {"scan": "commands.scan", "summarise": "chains.summaries"}  # these import CosmoSIS
+
+# The first import of the subpackage `scan` binds that name here, which would hide the function for good.
+import_module("sniagp.scan")
+del globals()["scan"]
 
 
 def __dir__() -> list[str]:

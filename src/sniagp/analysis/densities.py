@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 
-from sniagp.analysis.posterior import Posterior
 from sniagp.arrays import Array
+from sniagp.chains.posterior import Posterior
 from sniagp.quiet import quietly
 
 LEVELS = (0.95, 0.68)

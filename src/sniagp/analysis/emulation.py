@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 from sniagp.analysis.conditioning import Point
-from sniagp.analysis.posterior import Posterior
 from sniagp.arrays import Array
+from sniagp.chains.posterior import Posterior
 from sniagp.likelihoods.supernovae import SupernovaLikelihood
 
 # The mean chi-square of the error at a point that is left out. The errors scatter, so this widens a

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from sniagp.analysis.conditioning import Goodness, Systematics
-from sniagp.analysis.names import HUBBLE, LITTLE_H, Name
-from sniagp.analysis.posterior import OUTER, Posterior, Range
 from sniagp.arrays import Array, Arrays
+from sniagp.chains.names import HUBBLE, LITTLE_H, Name
+from sniagp.chains.posterior import OUTER, Posterior, Range
 from sniagp.model.kernels import SIGMA
 from sniagp.model.linear import M
 from sniagp.model.parameters import Prior

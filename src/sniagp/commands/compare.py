@@ -5,11 +5,11 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from sniagp.analysis.posterior import Posterior
 from sniagp.analysis.summary import Summary
+from sniagp.chains.posterior import Posterior
+from sniagp.chains.summaries import as_sampled, bayes_factors, hides_parameters, read_posterior, rebuilt
 from sniagp.errors import InputError
 from sniagp.options import refuse_unknown
-from sniagp.pipeline.results import as_sampled, bayes_factors, hides_parameters, read_posterior, rebuilt
 from sniagp.report.cells import Cell, Mixed
 from sniagp.report.choice import by_name, for_comparison, named
 from sniagp.report.contours import write_contours

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from sniagp.analysis.cobaya_chains import cobaya_root
 from sniagp.analysis.evolution_curves import evolution_curves
 from sniagp.analysis.summary import Summary
 from sniagp.arrays import Arrays
+from sniagp.chains.cobaya import cobaya_root
+from sniagp.chains.saved_block import read_section
+from sniagp.chains.summaries import as_sampled, read_posterior, rebuilt
 from sniagp.errors import InputError
-from sniagp.pipeline.results import as_sampled, read_posterior, rebuilt
-from sniagp.pipeline.saved import read_section
 from sniagp.report.choice import for_triangle, named
 from sniagp.report.contours import write_contours
 from sniagp.report.evolution_figures import evolution_figures, evolution_table

@@ -11,14 +11,14 @@ from cosmosis import MPIPool
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from sniagp.analysis.scan.result import Scan
-from sniagp.analysis.scan.study import study
-from sniagp.analysis.scan.variants import Sections, make_variants, read_variants
 from sniagp.options import parse_numbers, parse_overrides
-from sniagp.pipeline.fatal import stop
-from sniagp.pipeline.scan import ranks
-from sniagp.pipeline.scan.host import Host
-from sniagp.pipeline.scan.models import PipelineModels
+from sniagp.pipeline.runs.fatal import stop
+from sniagp.scan.result import Scan
+from sniagp.scan.sources import ranks
+from sniagp.scan.sources.host import Host
+from sniagp.scan.sources.models import PipelineModels
+from sniagp.scan.study import study
+from sniagp.scan.variants import Sections, make_variants, read_variants
 from sniagp.solvers.threads import WORTH_THREADS
 
 

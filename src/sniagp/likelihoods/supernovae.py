@@ -1,6 +1,7 @@
 """The supernova likelihood: ln L = -(r' T^-1 r + ln det T) / 2, with T the covariance plus a GP."""
 
-from collections.abc import Callable, Collection
+import logging
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -25,15 +26,16 @@ from sniagp.solvers.mixture import Mixture
 from sniagp.solvers.noise import Noise
 from sniagp.solvers.problem import NodeSolver, Problem, Solver
 
+logger = logging.getLogger(__name__)
+
 
 class SupernovaLikelihood:
     """A model of a sample. The keywords are the supernovae module's options of the same names.
 
     `templates` also takes shapes as {name: (N,) array}, alone or in a list beside names.
-    `progress` is told of slow steps in the set-up.
     """
 
-    def __init__(self, sample: Sample, progress: Callable[[str], None] = lambda text: None, **keywords: Any):
+    def __init__(self, sample: Sample, **keywords: Any):
         model = self.model = Model(sample, **keywords)
         self.sample, self.sampled, self.marginalised = sample, model.sampled, model.marginalised
         self.parameters = tuple(parameter.name for parameter in model.sampled)
@@ -47,20 +49,20 @@ class SupernovaLikelihood:
             self.design.misfits,
             model.process,
         )
-        self.solver: Solver = self._marginal(progress) if model.marginalise_gp else self._solver(progress)
+        self.solver: Solver = self._marginal() if model.marginalise_gp else self._solver()
         self._known = dict.fromkeys(
             parameter.name for parameter in (*self.sampled, *self.marginalised, *every_gp_parameter())
         )
 
-    def _solver(self, progress: Callable[[str], None]) -> NodeSolver:
+    def _solver(self) -> NodeSolver:
         if self.model.options.solver == "dense":
             return DenseSolver(self.problem)
-        return AutoSolver(self.problem, self.good_fit, progress)
+        return AutoSolver(self.problem, self.good_fit)
 
-    def _marginal(self, progress: Callable[[str], None]) -> MarginalSolver:
+    def _marginal(self) -> MarginalSolver:
         def solver() -> NodeSolver:
-            made = self._solver(progress)
-            progress("Integrating over the GP's parameters, once for this sample and these priors ...")
+            made = self._solver()
+            logger.info("Integrating over the GP's parameters, once for this sample and these priors ...")
             return made
 
         options = self.model.options

@@ -1,1 +1,1 @@
-"""The only code that imports CosmoSIS: modules, the data block and chains."""
+"""The seven CosmoSIS modules, and `connect`, which turns each into what CosmoSIS loads."""

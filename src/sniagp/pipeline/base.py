@@ -1,6 +1,6 @@
 """What a module of ours is, and what it declares to the checks at set-up."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -39,7 +39,7 @@ class Module:
     allow_overlap = False
     fisher: object = False  # that sampler is in use, and reads <like_name>_theory and _inverse_covariance
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+    def __init__(self, options: Mapping[str, str]) -> None:
         raise NotImplementedError
 
     def execute(self, block: DataBlock) -> None:

@@ -5,7 +5,7 @@ straight to CosmoSIS's C interface, with no conversion of arguments and no relea
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from ctypes import PyDLL, byref, c_bool, c_double, c_void_p
 from typing import Any
 
@@ -44,17 +44,6 @@ def put_array(block: DataBlock, section: str, name: str, values: Array) -> None:
         raise InputError(f"An earlier module has already written {section}/{name}.")
 
 
-def filled(parameters: Iterable[Any], values: Iterable[Any]) -> DataBlock:
-    """A new block that holds these values of CosmoSIS's parameters."""
-    block = DataBlock()
-    pointer = c_void_p(block._ptr)
-    for parameter, value in zip(parameters, values):
-        section, name = parameter.section, parameter.name
-        if not isinstance(value, float) or _put(pointer, section.encode(), name.encode(), c_double(value)):
-            block[section, name] = value
-    return block
-
-
 def number(block: DataBlock, section: str, name: str, default: float | None = None) -> float:
     """A parameter, which may be written as a whole number."""
     pointer, in_section, called = c_void_p(block._ptr), section.encode(), name.encode()
@@ -70,15 +59,6 @@ def number(block: DataBlock, section: str, name: str, default: float | None = No
     if not math.isfinite(value := found.value):
         raise InputError(f"[{section}] {name} = {value} must be finite.")
     return value
-
-
-def log_like(block: DataBlock, names: Iterable[str]) -> float:
-    """The sum of these likelihoods, or NaN if one is missing."""
-    pointer, found, total = c_void_p(block._ptr), c_double(), 0.0
-    for name in names:
-        missing = _get(pointer, b"likelihoods", f"{name}_like".encode(), byref(found))
-        total += math.nan if missing else found.value
-    return total
 
 
 def write_all(block: DataBlock, section: str, values: Mapping[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The chronometer_gp and chronometer_likelihood modules."""
 
-from collections.abc import Callable, Mapping
+import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,8 @@ from sniagp.pipeline.block import number, write_all
 from sniagp.pipeline.distance_section import DistanceWriter, read_distances
 from sniagp.pipeline.module import Module, OverlapOptions
 from sniagp.pipeline.probes import ProbeModule
+
+logger = logging.getLogger(__name__)
 
 _MODES = 5
 _ENOUGH = 0.998  # of the variance of H(z)
@@ -40,27 +43,27 @@ class NameOptions(Options):
 class _ChronometerModule(Module):
     double_counting = "It uses the same chronometers, which would count twice. Remove one of the two."
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+    def __init__(self, options: Mapping[str, str]) -> None:
         self.data = load_chronometers(**ChronometerOptions.among(options))
         # Compilations round one measurement differently.
         self.claims = list(zip(self.data.z.round(2), self.data.h.round()))
-        say(self.data.note)
+        logger.info(self.data.note)
 
 
 class ChronometerGpModule(_ChronometerModule):
     name = "chronometer_gp"
     option_classes = (ChronometerOptions, ReconstructionOptions, OverlapOptions)
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+    def __init__(self, options: Mapping[str, str]) -> None:
         settings = ReconstructionOptions(**ReconstructionOptions.among(options))
-        super().__init__(options, say)
+        super().__init__(options)
         self.fingerprint = ChronometerLikelihood(self.data).fingerprint()
         gp = self._gp = Reconstruction(self.data, settings.zmax, settings.nz)
-        say(f"GP with sigma_f = {gp.sigma_f:.1f} km/s/Mpc and length {gp.length:.3f}")
+        logger.info(f"GP with sigma_f = {gp.sigma_f:.1f} km/s/Mpc and length {gp.length:.3f}")
         self._write = DistanceWriter(gp.grid.z)
         self._summary = gp.summary(settings.draws, settings.seed) if settings.mean_only else None
         if self._summary and self._summary.rejected:
-            say(f"{self._summary.rejected:.1%} of realisations reach H <= 0 and are left out")
+            logger.info(f"{self._summary.rejected:.1%} of realisations reach H <= 0 and are left out")
         self._names = [f"u_{mode + 1}" for mode in range(settings.modes or _MODES)]
         if not settings.mean_only:
             explained = gp.explained[: len(self._names)][-1]
@@ -68,7 +71,7 @@ class ChronometerGpModule(_ChronometerModule):
             if explained < _ENOUGH and not settings.modes:
                 needed = np.searchsorted(gp.explained, _ENOUGH) + 1
                 raise InputError(f"Only {held}. Set modes = {needed} and sample u_1 to u_{needed}.")
-            say(held)
+            logger.info(held)
 
     def execute(self, block: DataBlock) -> None:
         if number(block, COSMOLOGY, "omega_k", 0.0) != 0:
@@ -109,8 +112,8 @@ class ChronometerLikelihoodModule(_ChronometerModule, ProbeModule):
     option_classes = (ChronometerOptions, NameOptions, OverlapOptions)
     probe: ChronometerLikelihood
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
-        super().__init__(options, say)
+    def __init__(self, options: Mapping[str, str]) -> None:
+        super().__init__(options)
         self.use(ChronometerLikelihood(self.data), NameOptions(**NameOptions.among(options)).like_name)
 
     def predict(self, block: DataBlock) -> Prediction:

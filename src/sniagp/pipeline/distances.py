@@ -1,6 +1,6 @@
 """The distances module."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from sniagp.errors import InputError
 from sniagp.model.parameters import COSMOLOGY
 from sniagp.pipeline.block import has, number, put
 from sniagp.pipeline.distance_section import SECTION, DistanceWriter
-from sniagp.pipeline.ignored import IgnoredParameters
+from sniagp.pipeline.ignored_parameters import IgnoredParameters
 from sniagp.pipeline.module import Module
 
 
@@ -63,7 +63,7 @@ class DistancesModule(Module):
     name = "distances"
     option_classes = (DistancesOptions,)
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+    def __init__(self, options: Mapping[str, str]) -> None:
         settings = DistancesOptions.parse(options)
         self._grid = Grid(settings.zmax, settings.nz)
         self._with_radiation = RadiationGrid(self._grid) if settings.radiation else None

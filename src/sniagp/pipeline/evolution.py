@@ -1,6 +1,7 @@
 """The evolution module."""
 
-from collections.abc import Callable, Mapping
+import logging
+from collections.abc import Mapping
 
 import numpy as np
 from cosmosis import DataBlock
@@ -12,9 +13,12 @@ from sniagp.cosmology.distances import Distances
 from sniagp.cosmology.reconstruction import Baseline
 from sniagp.data.options import SampleOptions
 from sniagp.data.selection import load_sample
+from sniagp.log import printed
 from sniagp.pipeline.block import write_all
 from sniagp.pipeline.distance_section import read_distances
 from sniagp.pipeline.module import Module
+
+logger = logging.getLogger(__name__)
 
 
 class EvolutionModule(Module):
@@ -22,11 +26,11 @@ class EvolutionModule(Module):
     option_classes = (SampleOptions, EvolutionOptions)
     quick = False
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+    def __init__(self, options: Mapping[str, str]) -> None:
         self._options = EvolutionOptions(**EvolutionOptions.among(options))
-        self._sample, self._say = load_sample(**SampleOptions.among(options)), say
+        self._sample = load_sample(**SampleOptions.among(options))
         for note in self._sample.notes:
-            say(note)
+            logger.info(note)
         self._first = True
 
     def execute(self, block: DataBlock) -> None:
@@ -52,8 +56,11 @@ class EvolutionModule(Module):
         write_all(block, "evolution", result._asdict() | extras)
         if self._first:
             self._first = False
-            self._say(f"The baseline is taken as {'uncertain, with its covariance' if included else 'exact'}")
-            self._say(
-                f"Slope {result.linear_slope:.3f} +- {result.linear_slope_error:.3f} mag per unit z; "
-                f"ln B = {result.log_bayes:.2f} for evolution; p = {result.p_value:.3f}"
-            )
+            with printed(self.name):
+                logger.info(
+                    f"The baseline is taken as {'uncertain, with its covariance' if included else 'exact'}"
+                )
+                logger.info(
+                    f"Slope {result.linear_slope:.3f} +- {result.linear_slope_error:.3f} mag per unit z; "
+                    f"ln B = {result.log_bayes:.2f} for evolution; p = {result.p_value:.3f}"
+                )

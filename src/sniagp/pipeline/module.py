@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from cosmosis import DataBlock, option_section
 from threadpoolctl import threadpool_limits
 
-from sniagp.pipeline import hooks
+from sniagp.log import printed
 from sniagp.pipeline.base import Module, OverlapOptions
-from sniagp.pipeline.fatal import mpi_world, obey_interrupts, stop
-from sniagp.pipeline.guard import guard
-from sniagp.pipeline.ini import samplers, section_text, substituted, written_in
+from sniagp.pipeline.runs import hooks
+from sniagp.pipeline.runs.fatal import mpi_world, obey_interrupts, stop
+from sniagp.pipeline.runs.guard import guard
+from sniagp.pipeline.runs.ini import samplers, section_text, substituted, written_in
 
 __all__ = ["Module", "OverlapOptions", "connect"]
 
@@ -27,9 +28,6 @@ class _Outside:
 
 
 def _set_up(kind: type[Module], config: DataBlock, section: str) -> Module:
-    def say(text: str) -> None:
-        print(f"[{section}] {text}", flush=True)
-
     if mpi_world() is not None and not any(name.endswith("_NUM_THREADS") for name in os.environ):
         threadpool_limits(1, user_api="blas")  # or every rank would start a thread on every core
 
@@ -37,14 +35,14 @@ def _set_up(kind: type[Module], config: DataBlock, section: str) -> Module:
     given = {name: config[option_section, name] for _, name in config.keys(option_section)}
     shared = set(hooks.default_keys(config))
     if (place := hooks.being_set_up()) is None:
-        return kind(kind.own_options(given, shared), say)
+        return kind(kind.own_options(given, shared))
     pipeline, ini = place[0], place[0].options
     if ini.has_section(section):
         # The block has guessed types, and would turn the names 010026 and 2005J into numbers.
         given = section_text(ini, section)
         shared = (shared - set(written_in(ini, section))) | substituted(ini, section)
     options = kind.own_options(given, shared)
-    module = kind(options, say)
+    module = kind(options)
     module.allow_overlap = OverlapOptions(**OverlapOptions.among(options)).allow_overlap
     if "fisher" in samplers(ini):
         module.fisher = _Outside([name for name in samplers(ini) if name != "fisher"])
@@ -59,7 +57,8 @@ def connect(kind: type[Module]) -> tuple[Callable[[DataBlock], Module], Callable
     def setup(config: DataBlock) -> Module:
         section = place[1] if (place := hooks.being_set_up()) else kind.name
         try:
-            return _set_up(kind, config, section)
+            with printed(section):
+                return _set_up(kind, config, section)
         except Exception as error:
             stop(section, error)
 

@@ -1,6 +1,7 @@
 """The bao and cmb modules, and what they share with chronometer_likelihood."""
 
-from collections.abc import Callable, Mapping
+import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -13,10 +14,12 @@ from sniagp.likelihoods.cmb import NO_HORIZON, CmbLikelihood
 from sniagp.likelihoods.gaussian import GaussianProbe, Prediction
 from sniagp.model.parameters import COSMOLOGY
 from sniagp.options import Options
-from sniagp.pipeline import hooks
 from sniagp.pipeline.block import LikelihoodWriter, has, number
 from sniagp.pipeline.distance_section import SECTION, read_curve, read_distances, read_unphysical
 from sniagp.pipeline.module import Module, OverlapOptions
+from sniagp.pipeline.runs import hooks
+
+logger = logging.getLogger(__name__)
 
 # The standard library's likelihoods of the CMB's acoustic peaks.
 _FULL_CMB = ("planck*", "npipe", "hillipop", "wmap*", "shift", "act_dr6", "act_dr6_lite")
@@ -73,14 +76,14 @@ class BaoModule(ProbeModule):
     double_counting = "It has BAO of the same galaxies, which would count twice."
     probe: BaoLikelihood
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+    def __init__(self, options: Mapping[str, str]) -> None:
         data = load_bao(**BaoOptions.among(options))
         self.use(BaoLikelihood(data), BaoName(**BaoName.among(options)).like_name)
         self.claims = _bins(data)
         if self.claims & _bins(load_bao()):
             self.overlaps = ("desi*",)
         self._checked = False
-        say(f"{data.title}: {len(data.z)} measurements, z = {data.z.min():g} to {data.z.max():g}")
+        logger.info(f"{data.title}: {len(data.z)} measurements, z = {data.z.min():g} to {data.z.max():g}")
 
     def predict(self, block: DataBlock) -> Prediction:
         if not self._checked:
@@ -96,7 +99,7 @@ class CmbModule(ProbeModule):
     option_classes = (CmbOptions, CmbName, OverlapOptions)
     probe: CmbLikelihood
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+    def __init__(self, options: Mapping[str, str]) -> None:
         data = load_cmb(**CmbOptions.among(options))
         self.use(CmbLikelihood(data), CmbName(**CmbName.among(options)).like_name)
         if data.quantities == ("ombh2",):
@@ -106,9 +109,9 @@ class CmbModule(ProbeModule):
             self.claims, self.overlaps = ("cmb",), _FULL_CMB
             self.double_counting = "It measures the same sky, so the CMB would count twice."
         self._inputs = [(COSMOLOGY if name.startswith("om") else SECTION, name) for name in self.probe.inputs]
-        say(f"Using {data.title}: {', '.join(data.quantities)}")
+        logger.info(f"Using {data.title}: {', '.join(data.quantities)}")
         if data.caveat:
-            say(data.caveat)
+            logger.info(data.caveat)
 
     def predict(self, block: DataBlock) -> Prediction:
         if not has(block, SECTION, "thetastar"):

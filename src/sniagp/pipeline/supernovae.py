@@ -1,6 +1,7 @@
 """The supernovae module."""
 
-from collections.abc import Callable, Collection, Mapping
+import logging
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,8 @@ from sniagp.pipeline.block import LikelihoodWriter, has, number, write_all
 from sniagp.pipeline.distance_section import read_distances
 from sniagp.pipeline.module import Module, OverlapOptions
 
+logger = logging.getLogger(__name__)
+
 # The standard library's likelihoods of supernovae, and of the H0 that SH0ES measured with them.
 _SUPERNOVAE = ("pantheon*", "desy5sn", "des_sn*", "dovekie*", "union*", "jla", "sn")
 _LADDER = ("riess*", "sh0es*", "shoes*")
@@ -42,17 +45,17 @@ class SupernovaeModule(Module):
     claims = ("supernovae",)
     double_counting = "The supernova releases overlap, and SH0ES's H0 rests on the same Cepheids. Keep one."
 
-    def __init__(self, options: Mapping[str, str], say: Callable[[str], None]) -> None:
+    def __init__(self, options: Mapping[str, str]) -> None:
         self._output = OutputOptions(**OutputOptions.among(options))
         model = ModelOptions(**ModelOptions.among(options))
         sample = load_sample(**CalibratedOptions.among(options))
         self._write = LikelihoodWriter(self._output.like_name, len(sample))
         self.fingerprint = sample.fingerprint()
         for note in sample.notes:
-            say(note)
-        self.likelihood = SupernovaLikelihood(sample, say, **vars(model))
+            logger.info(note)
+        self.likelihood = SupernovaLikelihood(sample, **vars(model))
         for note in self.likelihood.model.notes:
-            say(note)
+            logger.info(note)
         self._parameters = [(parameter.section, parameter.name) for parameter in self.likelihood.sampled]
         self._precision: Array | None = None
         self.marginalised = self.likelihood.marginalised

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from sniagp.analysis.names import HUBBLE, OMEGA_M, is_cosmological
 from sniagp.analysis.summary import Summary
+from sniagp.chains.names import HUBBLE, OMEGA_M, is_cosmological
 from sniagp.model.kernels import NU
 from sniagp.model.linear import M
 from sniagp.options import refuse_unknown

@@ -1,6 +1,6 @@
 """Parameters' names as tables and figures print them."""
 
-from sniagp.analysis.names import Name, usual_name
+from sniagp.chains.names import Name, usual_name
 from sniagp.model.parameters import upright
 from sniagp.report.style import is_drawable
 

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from sniagp.analysis.densities import density_2d
-from sniagp.analysis.scan.result import Scan
-from sniagp.analysis.scan.tipping import LEVELS, Trend
-from sniagp.analysis.scan.variants import ANY, NO_SUPERNOVAE, NONE
 from sniagp.report.parameters import label
 from sniagp.report.style import BLUE, GREY, VERMILION, line_style, log_redshift, new_figure, plain
+from sniagp.scan.result import Scan
+from sniagp.scan.tipping import LEVELS, Trend
+from sniagp.scan.variants import ANY, NO_SUPERNOVAE, NONE
 
 _HEADLINE = {NONE: BLUE, ANY: VERMILION}
 _SIGNIFICANCE = r"Significance [$\sigma$]"

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from sniagp.analysis.scan.result import Scan
-from sniagp.analysis.scan.tipping import LEVELS
 from sniagp.arrays import Arrays
-from sniagp.pipeline.aside import move_aside
+from sniagp.replaced import move_aside
 from sniagp.report.scan_figures import scan_figures
 from sniagp.report.scan_tables import document
 from sniagp.report.style import paper_style, save
 from sniagp.report.tables import write_csv
+from sniagp.scan.result import Scan
+from sniagp.scan.tipping import LEVELS
 
 _COLUMNS = (
     *("variant", "prior", "rows", "calibrators", "delta_chi2", "significance", "log_bayes"),

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from sniagp.analysis.scan.result import Scan, Verdict
-from sniagp.analysis.scan.reweighting import SOUND
-from sniagp.analysis.scan.tipping import LEVELS
-from sniagp.analysis.scan.variants import ANY, NO_SUPERNOVAE
 from sniagp.report.cells import PRIOR_NOTE, Cell, Math, measurement
 from sniagp.report.parameters import label, short
 from sniagp.report.tables import render
+from sniagp.scan.result import Scan, Verdict
+from sniagp.scan.reweighting import SOUND
+from sniagp.scan.tipping import LEVELS
+from sniagp.scan.variants import ANY, NO_SUPERNOVAE
 
 _CHI2 = Math("Delta chi2", r"\Delta\chi^2")
 _LARGEST = 5  # single supernovae, and surveys, that the shares list

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from sniagp.analysis.summary import Summary
+from sniagp.chains.summaries import BayesFactor
 from sniagp.model.kernels import SIGMA
-from sniagp.pipeline.results import BayesFactor
 from sniagp.report.cells import PRIOR_NOTE, Cell, Math, interval, measurement, upper_limit
 from sniagp.report.parameters import typeset
 from sniagp.report.tables import render

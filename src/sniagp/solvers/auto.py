@@ -1,5 +1,6 @@
 """The default solver: the quickest strategy whose own error estimate is small enough."""
 
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -21,6 +22,8 @@ from sniagp.solvers.strategy import Estimate, Strategy, Trial, gram
 from sniagp.solvers.sweep import Sweep
 from sniagp.solvers.threads import WORTH_THREADS, OneThread
 
+logger = logging.getLogger(__name__)
+
 # The promise: ln L is within 0.03, plus 1% of its drop from the best fit with no GP.
 _TOLERANCE, _TOLERANCE_SLOPE = 0.03, 0.01
 _SAFETY = 3.0  # an error estimate is statistical, so it must be this far within the promise
@@ -32,7 +35,7 @@ Judge = Callable[[Estimate], tuple[bool, float]]  # whether it will do, and the 
 
 
 class AutoSolver:
-    def __init__(self, problem: Problem, good_fit: Array, progress: Callable[[str], None]) -> None:
+    def __init__(self, problem: Problem, good_fit: Array) -> None:
         """`good_fit` holds the design's coefficients at a good fit with no GP."""
         self._problem = problem
         self._root, self._log_det = problem.plain["root"], float(problem.plain["log_det"])
@@ -45,7 +48,7 @@ class AutoSolver:
         self._exact_threads = self._one_thread if len(process.z) < WORTH_THREADS else nullcontext()
         large = len(process.z) > _SMALL_SAMPLE
         if process.kernel.matern_family:
-            tables = self._add_levels(good_fit, progress) if large else self._add_complete()
+            tables = self._add_levels(good_fit) if large else self._add_complete()
             self._lengths = Lengths(tables["separations"])
             # An RBF of variance w changes chi-square by at most w tr(P) chi2, and ln det by w tr(P) N.
             self._negligible = _DROPPED_RBF / (
@@ -63,17 +66,17 @@ class AutoSolver:
         self.strategies.append(Complete(problem, process, tables))
         return tables
 
-    def _add_levels(self, good_fit: Array, progress: Callable[[str], None]) -> Arrays:
+    def _add_levels(self, good_fit: Array) -> Arrays:
         problem, process = self._problem, self._process
         method = enveloped if process.envelope else stationary
 
         def build() -> Arrays:
-            progress("Building the solver's tables, once for this sample and separation ...")
+            logger.info("Building the solver's tables, once for this sample and separation ...")
             start, separations = time.perf_counter(), separation_range(process)
             with bar("Building the solver's tables", "products") as products:
                 sweep = Sweep(process, problem.noise, Lengths(separations), products.update)
                 tables: Arrays = method.build(problem, sweep, good_fit)
-            progress(f"... built in {time.perf_counter() - start:.0f} s")
+            logger.info(f"... built in {time.perf_counter() - start:.0f} s")
             return tables | {"separations": separations, "precision": sweep.precision.sum()}
 
         tables = cached("solver", digest([problem.process_key, method.__name__]), build)

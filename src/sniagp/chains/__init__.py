@@ -1,0 +1,1 @@
+"""Reading finished chains: one reader for each format, all of which give a Posterior."""

@@ -1,0 +1,116 @@
+"""Weighted samples of a posterior, from whichever framework made them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sniagp.arrays import Array, Arrays, effective_samples, resample
+from sniagp.chains.names import Name, usual_name
+from sniagp.errors import InputError
+from sniagp.model.kernels import SIGMA
+
+OUTER = 0.05  # the share of a prior, at each end, that counts as its edge
+_AT_EDGE = 0.0075  # a posterior presses on the prior if this much of it lies in an edge
+_FEWEST = 10  # effective samples, below which not even a mean is worth printing
+_NEGLIGIBLE = 1e-12  # of the largest weight
+
+
+@dataclass(frozen=True)
+class Range:
+    """What a report needs to know of a sampled parameter's prior."""
+
+    low: float
+    high: float
+    flat: bool
+    edges: tuple[float, float]  # the prior's quantiles OUTER and 1 - OUTER
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Posterior:
+    path: Path
+    sampler: str
+    columns: Arrays  # what varies, by "section--name"
+    weights: Array  # sum to 1
+    log_like: Array | None = None  # at each sample
+    log_z: tuple[float, float] | None = None  # and its error
+    priors: Mapping[str, Range] = field(default_factory=dict)
+    fixed: Mapping[str, float] = field(default_factory=dict)
+    unused: tuple[str, ...] = ()  # columns that the likelihood does not depend on
+    notes: tuple[str, ...] = ()
+    names: Mapping[str, Name] = field(default_factory=dict)  # where the model or the file has its own
+
+    @property
+    def shown(self) -> list[str]:
+        """The columns, less the parameters that the likelihood ignores."""
+        return [key for key in self.columns if key not in self.unused]
+
+    def name(self, key: str) -> Name:
+        return self.names.get(key) or usual_name(key)
+
+    @property
+    def effective_samples(self) -> float:
+        return effective_samples(self.weights)
+
+    def mean(self, name: str) -> float:
+        return float(self.weights @ self.columns[name])
+
+    def error(self, name: str) -> float:
+        return float(np.sqrt(self.weights @ (self.columns[name] - self.mean(name)) ** 2))
+
+    def quantile(self, name: str, q: float) -> float:
+        return float(np.quantile(self.columns[name], q, weights=self.weights, method="inverted_cdf"))
+
+    def flat_prior(self, name: str) -> bool:
+        return name in self.priors and self.priors[name].flat
+
+    def at_edges(self, name: str) -> tuple[bool, bool]:
+        """Whether the posterior presses on the lower end of the prior, and on the upper."""
+        if name not in self.priors:
+            return False, False
+        (low, high), values = self.priors[name].edges, self.columns[name]
+        below, above = (float(self.weights[outer].sum()) for outer in (values < low, values > high))
+        return below > _AT_EDGE, above > _AT_EDGE
+
+    def set_by_prior(self, name: str) -> bool:
+        """Whether a wider prior would change the summary. Zero is sigma's natural end under a flat prior."""
+        low, high = self.at_edges(name)
+        return high or (low and not (name == SIGMA.key and self.flat_prior(name)))
+
+    def rows(self, count: int) -> Array:
+        """The indices of equally weighted samples, the same each time."""
+        order = np.random.default_rng(0).permutation(len(self.weights))
+        return resample(self.weights, count, order)
+
+    def point(self, row: int) -> dict[str, float]:
+        """One sample, with the fixed parameters too."""
+        return {**self.fixed, **{name: float(values[row]) for name, values in self.columns.items()}}
+
+    def draws(self, count: int) -> list[dict[str, float]]:
+        """Equally weighted points."""
+        return [self.point(row) for row in self.rows(count)]
+
+    def to_getdist(self, names: Mapping[str, str], **keywords: Any) -> Any:
+        """GetDist's MCSamples, for densities and intervals. `names` maps its names to our columns."""
+        from getdist import MCSamples
+
+        priors = {key: self.priors[name] for key, name in names.items() if name in self.priors}
+        return MCSamples(
+            samples=np.column_stack([self.columns[name] for name in names.values()]),
+            weights=self.weights,
+            names=list(names),
+            ranges={key: (prior.low, prior.high) for key, prior in priors.items()},
+            sampler="nested" if self.log_z else "mcmc",
+            **keywords,
+        )
+
+
+def useful_rows(path: Path, weights: Array) -> tuple[Array, Array]:
+    """Which rows of a chain carry any weight, and their weights normalised. Refuses too short a chain."""
+    keep = weights > _NEGLIGIBLE * weights.max(initial=0.0)
+    kept = weights[keep] / weights[keep].sum()
+    if not keep.any() or effective_samples(kept) < _FEWEST:
+        raise InputError(f"{path} holds fewer than {_FEWEST} effective samples. Run the sampler for longer.")
+    return keep, kept

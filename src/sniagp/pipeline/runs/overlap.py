@@ -1,0 +1,48 @@
+"""Finds data that would be counted twice, and likelihoods that would not be counted at all."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from itertools import combinations
+
+from sniagp.errors import InputError, nearest
+from sniagp.pipeline.base import Module, OverlapOptions
+from sniagp.pipeline.runs.ini import listed_likelihoods
+from sniagp.pipeline.runs.trial import Run, Trial
+
+
+def _refuse(section: str, module: Module, other: str) -> None:
+    allow = f" If the data are independent, set allow_overlap = T in [{section}]."
+    raise InputError(
+        f"[{section}] and {other} seem to count the same data twice. {module.double_counting}"
+        + (allow if OverlapOptions in module.option_classes else "")
+    )
+
+
+def check_claims(modules: dict[str, Module]) -> None:
+    """Between modules of ours."""
+    for (earlier, first), (later, second) in combinations(modules.items(), 2):
+        if set(first.claims) & set(second.claims) and not (first.allow_overlap or second.allow_overlap):
+            _refuse(later, second, f"[{earlier}]")
+
+
+def check_likelihoods(run: Run, trial: Trial) -> Iterator[str]:
+    """Refuses mistakes, and yields notes on likelihoods that are left out."""
+    written = [name for own in trial.written.values() for name in own]
+    listed = listed_likelihoods(run.ini) or []
+    for name in listed:
+        if listed.count(name) > 1:
+            raise InputError(f"likelihoods names {name} twice, which would count it twice.")
+        if not trial.block.has_value("likelihoods", f"{name}_like"):
+            raise InputError(f"likelihoods names {name}, which no module writes. {nearest(name, written)}")
+
+    counted = {section: module for section, module in run.ours.items() if not trial.left_out(section)}
+    check_claims(counted)
+    for section, module in counted.items():
+        for other in run.foreign if not module.allow_overlap else ():
+            for name in trial.counted.get(other, ()):
+                if any(fnmatchcase(name, pattern) for pattern in module.overlaps):
+                    _refuse(section, module, f"[{other}], which writes the likelihood {name},")
+        module.check(run.varied)
+
+    for section in filter(trial.left_out, trial.written):
+        yield f"Unused: [{section}], since likelihoods leaves out {', '.join(trial.written[section])}"
