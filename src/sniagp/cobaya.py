@@ -73,7 +73,7 @@ class Supernovae(Likelihood):
     def initialize(self) -> None:
         try:
             sample = load_sample(**CalibratedOptions.among(vars(self)))
-            self.likelihood = SupernovaLikelihood(sample, self.mpi_info, **ModelOptions.among(vars(self)))
+            self.likelihood = SupernovaLikelihood(sample, **ModelOptions.among(vars(self)))
         except InputError as error:
             raise LoggedError(self.log, "%s", error) from error
         for note in (*sample.notes, *self.likelihood.model.notes):
