@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from astropy.cosmology import LambdaCDM
 from helpers import ROOT, cosmology, reference, start_block, textbook_log_like, write
+from scipy.interpolate import CubicSpline
 
 import sniagp
 from sniagp import InputError
@@ -51,6 +52,23 @@ def test_mocks_scatter_about_the_model_with_the_covariance(name):
     assert np.mean(chi2) == pytest.approx(len(probe), abs=4 * np.sqrt(2 * len(probe) / 1000))
     assert probe.mock(MODEL, 1).fingerprint() == probe.mock(MODEL, 1).fingerprint() != probe.fingerprint()
     assert probe(MODEL) == before
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_a_batch_gives_the_values_of_single_models(name):
+    probe, rng = MAKERS[name](), np.random.default_rng(0)
+    points = rng.uniform([50, 0.1, -0.1, -1.5, -1], [90, 0.9, 0.1, -0.5, 0.3], (30, 5))
+    models = [MODEL, *(sniagp.flrw(*point, ombh2=0.022) for point in points)]
+    z = np.union1d(probe.redshifts, [0.05, 2.9])
+    fields = {field: np.array([getattr(model, field) for model in models]) for field in MODEL._fields}
+    for field in ("d_c", "d_m", "h"):
+        fields[field] = CubicSpline(MODEL.z, fields[field], axis=1)(z)
+    batch = sniagp.Distances(**fields | {"z": z, "unphysical": None})
+    expected = [probe(model).log_like for model in models]
+    np.testing.assert_allclose(probe.log_likes(batch), expected, rtol=1e-6, atol=1e-5)
+    if name != "cmb":
+        with pytest.raises(ValueError, match="lack z ="):
+            probe.log_likes(batch._replace(z=z + 1e-9))
 
 
 def test_only_the_compressed_cmb_has_a_caveat():

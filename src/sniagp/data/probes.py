@@ -34,6 +34,22 @@ _CMB_USUAL = {
     "l_A": 301.0,
 }
 _NO_LENSING = "This compressed CMB gives 0.5 to 1.0 sigma less than fits to the full CMB, which add lensing."
+_FROM_LCDM = (
+    "This compressed CMB comes from a Lambda-CDM fit, so it omits the small response of lensing to dark "
+    "energy. It has been checked against fits to the full CMB for flat w0-wa only."
+)
+DEFAULT_CMB = "spa"
+# The file, the title and the caveat of each built-in compression.
+_CMB_DATASETS = {
+    "spa": ("cmb_spa.csv", "compressed SPT, ACT and Planck CMB", _FROM_LCDM),
+    "planck_2018": ("cmb_planck_2018.csv", "compressed Planck 2018 CMB", _FROM_LCDM),
+    "early_lcdm": ("cmb_early_lcdm.csv", "compressed early-universe Planck CMB", _NO_LENSING),
+    "early_lcdm_desi": (
+        "cmb_early_lcdm.csv",
+        "compressed early-universe Planck CMB in DESI's convention",
+        _NO_LENSING,
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +60,7 @@ class Measurements:
     title: str
     z: Array = field(default_factory=lambda: np.empty(0))  # of each value, if they have redshifts
     caveat: str = ""
+    dataset: str = "custom"  # the value of the option that chooses these data
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +75,7 @@ class BaoOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class CmbOptions(Options):
-    dataset: str | None = choice(None, ("early_lcdm", "early_lcdm_desi", "bbn", "custom"))
+    dataset: str | None = choice(None, (*_CMB_DATASETS, "bbn", "custom"))
     data_file: str | None = None
 
 
@@ -117,6 +134,7 @@ def load_bao(**keywords: Any) -> Measurements:
         raise InputError("covmat_file needs its own data_file, with dataset = custom.")
     else:
         data = _read_bao(FILES / "desi_dr2_mean.txt", FILES / "desi_dr2_cov.txt", "total", "DESI DR2 BAO")
+        data = replace(data, dataset="desi_dr2")
     rows = np.flatnonzero((data.z >= options.z_min) & (data.z <= options.z_max))
     if not len(rows):
         raise InputError(f"z_min and z_max leave no BAO: they lie from {data.z.min():g} to {data.z.max():g}.")
@@ -129,6 +147,7 @@ def load_bao(**keywords: Any) -> Measurements:
         data.covariance[np.ix_(rows, rows)],
         f"{data.title} (z = {z.min():g} to {z.max():g})",
         z,
+        dataset=data.dataset,
     )
 
 
@@ -152,12 +171,13 @@ def load_cmb(**keywords: Any) -> Measurements:
     options = CmbOptions.parse(keywords)
     if path := _own_file(options):
         return _read_cmb(path, f"a compressed CMB from {path.name}")
-    if options.dataset == "bbn":  # arXiv:2401.15054
-        return Measurements(("ombh2",), np.array([0.02218]), np.array([[0.00055**2]]), "a BBN prior on ombh2")
-    title = "compressed Planck CMB"
-    data = replace(_read_cmb(FILES / "cmb_early_lcdm.csv", f"{title} (early_lcdm)"), caveat=_NO_LENSING)
-    if options.dataset == "early_lcdm_desi":
+    dataset = options.dataset or DEFAULT_CMB
+    if dataset == "bbn":  # arXiv:2401.15054
+        mean, variance = np.array([0.02218]), np.array([[0.00055**2]])
+        return Measurements(("ombh2",), mean, variance, "a BBN prior on the baryon density", dataset=dataset)
+    file_name, title, caveat = _CMB_DATASETS[dataset]
+    data = replace(_read_cmb(FILES / file_name, title), caveat=caveat, dataset=dataset)
+    if dataset == "early_lcdm_desi":
         # The third mean includes the massive neutrino, but DESI's published fit compares it without.
-        title = f"{title} (early_lcdm_desi)"
-        return replace(data, quantities=("theta_star", "ombh2", "ombch2"), title=title)
+        return replace(data, quantities=("theta_star", "ombh2", "ombch2"))
     return data

@@ -27,17 +27,28 @@ class BaoLikelihood(GaussianProbe):
         to_data = self._to_data
         if to_data.use_grid(z):  # D_M / z is smooth even on a coarse grid
             self._d_m_matrix = self.data.z[:, None] * to_data.matrix / z[to_data.used]
+        check_rate(h)
+        used = to_data.used
+        values = self._ratios(self._d_m_matrix.dot(d_m[used]), to_data.matrix.dot(h[used]), rs_zdrag)
+        return Prediction(values, to_data.unphysical(unphysical))
+
+    def _ratios(self, d_m: Array, h: Array, rs_zdrag: Array | float | None) -> Array:
+        """The measured quantities, from D_M and H / c at their redshifts, which run along the last axis."""
         if rs_zdrag is None and self._needs_ruler:
             raise InputError(
                 "BAO need the sound horizon, rs_zdrag. Set radiation = T in [distances] (in Python, give "
                 "flrw an ombh2), or put rs_zdrag, in Mpc, in the [distances] section of the values file."
             )
-        check_rate(h)
         # Beyond the antipode of a closed universe D_M is negative, and a ruler's angle follows its size.
-        values = abs(self._d_m_matrix.dot(d_m[to_data.used])) ** self._d_m_power
-        values *= abs(to_data.matrix.dot(h[to_data.used])) ** self._h_power
+        values: Array = abs(d_m) ** self._d_m_power
+        values *= abs(h) ** self._h_power
         values *= self._scale * (1.0 if rs_zdrag is None else abs(rs_zdrag)) ** self._rs_power
-        return Prediction(values, to_data.unphysical(unphysical))
+        return values
 
     def _prediction(self, distances: Distances) -> Prediction:
         return self.on_grid(distances.z, distances.d_m, distances.h, distances.rs_zdrag, distances.unphysical)
+
+    def _batch_prediction(self, distances: Distances) -> Array:
+        columns = self._columns(distances.z)
+        rs_zdrag = None if distances.rs_zdrag is None else np.reshape(distances.rs_zdrag, (-1, 1))
+        return self._ratios(distances.d_m[:, columns], distances.h[:, columns], rs_zdrag)

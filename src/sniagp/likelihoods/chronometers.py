@@ -27,3 +27,6 @@ class ChronometerLikelihood(GaussianProbe):
 
     def _prediction(self, distances: Distances) -> Prediction:
         return self.on_grid(distances.z, distances.h, distances.unphysical)
+
+    def _batch_prediction(self, distances: Distances) -> Array:
+        return C * distances.h[:, self._columns(distances.z)]

@@ -44,3 +44,7 @@ class CmbLikelihood(GaussianProbe):
         if distances.thetastar is None:
             raise InputError(NO_HORIZON)
         return self.from_values(distances._asdict(), distances.unphysical)
+
+    def _batch_prediction(self, distances: Distances) -> Array:
+        # The formulae take arrays as well as numbers.
+        return self._prediction(distances._replace(unphysical=None)).values.T

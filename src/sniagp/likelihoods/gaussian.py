@@ -3,7 +3,7 @@
 import hashlib
 from copy import copy
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,11 @@ from sniagp.likelihoods.result import Result
 # In the corners of a wide prior the CMB's chi-square passes 1e8, and PolyChord would drop those points from
 # the prior volume. So beyond this, which is 300 sigma, it rises ever more slowly towards twice as much.
 _KNEE = 1e5
+
+
+def _softened(chi2: Any) -> Any:
+    """What a chi-square beyond the knee becomes, as an array or a number."""
+    return _KNEE * (2 - _KNEE / chi2)
 
 
 class Prediction(NamedTuple):
@@ -45,12 +50,40 @@ class GaussianProbe:
         return self.data.caveat
 
     @property
+    def redshifts(self) -> Array:
+        """The distinct redshifts of the measurements, increasing. The CMB has none."""
+        return np.unique(self.data.z)
+
+    @property
     def precision(self) -> Array:
         """The inverse of the covariance."""
         return np.asarray(self._whiten.T @ self._whiten)
 
     def _prediction(self, distances: Distances) -> Prediction:
         raise NotImplementedError
+
+    def _batch_prediction(self, distances: Distances) -> Array:
+        """(n, len(self)) values, from the distances of n models."""
+        raise NotImplementedError
+
+    def _columns(self, z: Array) -> Array:
+        """Where each measurement's redshift stands in `z`."""
+        equal = self.data.z[:, None] == z
+        if missing := self.data.z[~equal.any(axis=1)].tolist():
+            raise ValueError(f"The distances lack z = {missing[0]:g}, which {self.title} needs.")
+        return np.asarray(equal.argmax(axis=1))
+
+    def log_likes(self, distances: Distances) -> Array:
+        """(n,) values of ln L, for n models at once.
+
+        `distances.z` must hold each of `redshifts` exactly. The curves are (n, len(z)), and the other fields
+        are (n,) or None. `unphysical` is not read, so the caller must deal with unphysical models.
+        """
+        whitened = (self.data.values - self._batch_prediction(distances)) @ self._whiten.T
+        chi2 = np.einsum("ij,ij->i", whitened, whitened)
+        far = ~(chi2 < _KNEE)
+        chi2[far] = _softened(np.fmin(chi2[far], np.inf))  # NaN counts as infinitely far
+        return np.asarray(-0.5 * (chi2 + self._factor.log_det))
 
     def predict(self, distances: Distances) -> Array:
         """The model's value for each measurement."""
@@ -66,7 +99,7 @@ class GaussianProbe:
         whitened = self._whiten.dot(self.data.values - prediction.values)
         chi2 = float(whitened.dot(whitened))
         if not chi2 < _KNEE:
-            chi2 = _KNEE * (2 - _KNEE / chi2) if chi2 < np.inf else 2 * _KNEE
+            chi2 = _softened(chi2) if chi2 < np.inf else 2 * _KNEE
         return Result(chi2, self._factor.log_det)
 
     def mock(self, distances: Distances, seed: int | np.random.Generator = 0) -> Self:
