@@ -11,7 +11,8 @@ from matplotlib.image import imread
 from matplotlib.path import Path
 
 import sniagp
-from sniagp.chains.summaries import bayes_factors, read_posterior
+from sniagp.chains.read import read_posterior
+from sniagp.chains.summaries import bayes_factors
 from sniagp.data.releases import RELEASES
 
 pytestmark = pytest.mark.xdist_group("chains")

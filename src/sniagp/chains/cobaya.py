@@ -1,116 +1,135 @@
-"""Reads a Cobaya chain as a Posterior, through GetDist. Cobaya itself is not needed."""
+"""Reads a Cobaya chain as a Posterior. Neither Cobaya nor CosmoSIS is needed."""
 
 import re
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from sniagp.chains.names import FROM_COBAYA, Name, usual_name
-from sniagp.chains.posterior import OUTER, Posterior, Range, useful_rows
+from sniagp.arrays import Array, Arrays
+from sniagp.chains.cobaya_info import Info, file_prefix, read_info
+from sniagp.chains.names import foreign_keys, foreign_name
+from sniagp.chains.posterior import OUTER, Posterior, Range, split_columns
+from sniagp.chains.rows import Rows, existing, has_rows, leading_comments
+from sniagp.chains.weighted import is_in_order, numbered_files, pooled, read_files
 from sniagp.errors import InputError, reading
-from sniagp.model.kernels import SIGMA
-from sniagp.model.linear import AMPLITUDES, M
-from sniagp.model.parameters import upright
-from sniagp.model.templates import template_of
-from sniagp.quiet import quietly
 
-_RECORD = ".updated.yaml"
 _BOOKKEEPING = re.compile(r"(chi2|minuslogprior)(__.*)?")
 
 
-def cobaya_root(path: Path) -> Path | None:
-    """The `output` of a Cobaya run, given that or one of its files. None if there is no such run."""
-    stem = re.sub(r"(\.\d+\.txt|\.(updated|input)\.yaml)$", "", str(path))
-    if stem == str(path) and path.is_file():
-        return None
-    return Path(stem) if Path(stem + _RECORD).is_file() else None
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CobayaChain(Posterior):
+    """Every array is (n,), with one value for each row, and is at a temperature of 1."""
+
+    info: Info  # the run's configuration, as `read_info` gives it
+    keys: Mapping[str, str]  # from Cobaya's name for a parameter to its key in `columns` or `fixed`
+    chi2s: Arrays  # each column chi2__NAME by NAME, which is a likelihood or a type such as CMB
+    minus_log_priors: Arrays  # each column minuslogprior__NAME; "0" sums the priors of single parameters
+    log_post: Array
 
 
-def _key(name: str, templates: list[str]) -> str:
-    """The column that a CosmoSIS chain would have, so that the two can share a figure."""
-    if name == "Mb":
-        return M.key
-    if name.startswith("gp_"):
-        return f"{SIGMA.section}--{name.removeprefix('gp_')}"
-    if template_of(name) in templates:
-        return f"{AMPLITUDES}--{name}"
-    return FROM_COBAYA.get(name, f"cobaya--{name}")
-
-
-def _name(key: str, name: str, latex: str | None) -> Name:
-    usual = usual_name(key)
-    if key.startswith(f"{AMPLITUDES}--"):
-        return Name(name, latex or usual.label, "mag", template_of(name))
-    known = usual.label != upright(usual.text) and not key.startswith("cobaya--")
-    return replace(usual, text=name, label=usual.label if known else latex or usual.label)
-
-
-def _range(prior: Any, low: float | None, high: float | None) -> Range:
-    """From a prior as Cobaya has it, and its limits as GetDist found them."""
-    from scipy import stats
-
-    low, high = -np.inf if low is None else low, np.inf if high is None else high
-    arguments: dict[str, Any] = dict(prior) if isinstance(prior, dict) else {"min": low}
-    kind = arguments.pop("dist", "uniform")
+def _range(prior: Any) -> Range:
+    """From a prior as Cobaya has it: two limits, or a distribution of SciPy's with its arguments."""
+    arguments = dict(prior) if isinstance(prior, dict) else {"min": prior[0], "max": prior[1]}
+    kind = arguments.pop("dist", "uniform").lower()
     arguments.pop("periodic", None)
     if "min" in arguments or "max" in arguments:
-        arguments = {k: x for k, x in arguments.items() if k not in ("min", "max")}
-        arguments |= {"loc": low, "scale": high - low}
+        low, high = arguments.pop("min", 0.0), arguments.pop("max", 1.0)
+        if kind == "uniform":
+            return Range.uniform(low, high)
+        if kind == "truncnorm":
+            mean, width = arguments.get("loc", 0.0), arguments.get("scale", 1.0)
+            arguments |= {"a": (low - mean) / width, "b": (high - mean) / width}
+        else:
+            arguments |= {"loc": low, "scale": high - low}
+    from scipy import stats  # slow to import, and most priors are flat
+
     distribution = getattr(stats, kind)(**arguments)
-    low, high = distribution.support()
+    low, high = map(float, distribution.support())
     return Range(low, high, kind == "uniform", tuple(distribution.ppf([OUTER, 1 - OUTER])))
 
 
-def read_cobaya(root: Path, burn: float) -> Posterior:
-    """`burn` is the share to drop from the start of each Markov chain."""
-    from getdist import MCSamples, chains, cobaya_interface
+def _read_files(root: Path) -> tuple[list[Rows], list[str]]:
+    """The run's files, and the names of their columns after the weight and -ln(posterior)."""
+    prefix = file_prefix(root)
+    paths = numbered_files(prefix) or list(filter(None, [existing(Path(f"{prefix}txt"))]))
+    if not paths:
+        raise InputError(f"There is no {prefix}1.txt: the run has not written any samples.")
+    headers = {path: lines[0][1:].split() for path in paths if (lines := leading_comments(path))}
+    names = next(iter(headers.values()), [])
+    if names[:2] != ["weight", "minuslogpost"] and any(map(has_rows, paths)):
+        raise InputError(f"{paths[0]} lacks the first line, in which Cobaya names the columns. Put it back.")
+    for path, header in headers.items():
+        if header != names:
+            raise InputError(
+                f"{path} and {next(iter(headers)).name} have different columns, and so come from different "
+                "runs. Move the older one away."
+            )
+    return read_files(root, paths, len(names)), names[2:]
 
-    with reading(root), quietly():
-        info = cobaya_interface.yaml_file_or_dict(f"{root}{_RECORD}")
-        sampler, kind = cobaya_interface.get_sampler_key(info), cobaya_interface.get_sampler_type(info)
-        if kind not in ("mcmc", "nested"):
-            raise InputError(f"{root} comes from Cobaya's {sampler} sampler, which gives no posterior.")
-        if not (files := chains.chainFiles(str(root.absolute()), separator=".")):
-            raise InputError(f"There is no {root}.1.txt: the run has not written any samples.")
-        if kind == "nested" or info.get("post", {}).get("skip"):
-            burn = 0.0
-        samples = MCSamples(str(root.absolute()), settings={"ignore_rows": burn})
-        samples.readChains(files)
-        if (temperature := cobaya_interface.get_sampler_temperature(info) or 1) != 1:
-            samples.cool(temperature)
-        declared = cobaya_interface.get_info_params(info)
-        keep, weights = useful_rows(root, samples.weights)
 
-        likelihoods = info["likelihood"] | info.get("post", {}).get("add", {}).get("likelihood", {})
-        templates = re.findall(
-            r"\w+", str([(x or {}).get("templates") for x in likelihoods.values()]).lower()
+def _sampler(root: Path, info: Info) -> tuple[str, str]:
+    """The sampler's name, and its kind: "mcmc" or "nested". Both are empty if no file tells."""
+    name = next(iter(info["sampler"]), "")
+    kind = info["sampler"].get(name, {}).get("sampler_type") or {"polychord": "nested"}.get(name, name)
+    if kind not in ("mcmc", "nested", ""):
+        raise InputError(f"{root} comes from Cobaya's {name} sampler, which gives no posterior.")
+    return name, kind
+
+
+def _with_prefix(columns: Arrays, prefix: str) -> Arrays:
+    return {name.removeprefix(prefix): values for name, values in columns.items() if name.startswith(prefix)}
+
+
+def read_cobaya(root: Path, burn: float) -> CobayaChain:
+    """`root` is the run's `output`, and `burn` is the share to drop from the start of each Markov chain."""
+    with reading(root):
+        info = read_info(root)
+        sampler, kind = _sampler(root, info)
+        files, names = _read_files(root)
+        if not kind:
+            misfits = (files[0].table[:, i] for i, name in enumerate(names, 2) if name.startswith("chi2"))
+            kind = "nested" if any(map(is_in_order, misfits)) else "mcmc"
+        # `cobaya post` has already cooled a heated chain, and may have dropped its burn-in.
+        temperature = 1 if "post" in info else info["sampler"][sampler].get("temperature") or 1
+        burn = 0.0 if info.get("post", {}).get("skip") else burn
+        samples = pooled(root, files, names, burn, kind == "mcmc", temperature)
+
+        params, likelihoods = info["params"], info["likelihood"].values()
+        if lacking := [name for name, entry in params.items() if "prior" in entry and name not in names]:
+            raise InputError(
+                f"{files[0].path} has no column for {lacking[0]}, which {root.name}'s configuration samples. "
+                "They come from different runs: put the chain's own .updated.yaml beside it."
+            )
+        columns, fixed = split_columns(
+            {name: values for name, values in samples.columns.items() if not _BOOKKEEPING.fullmatch(name)}
         )
-        columns, priors, names = {}, {}, {}
-        for name, values in zip(samples.paramNames.list(), samples.samples[keep].T):
-            if _BOOKKEEPING.fullmatch(name) or not np.isfinite(values).all():
-                continue
-            key = _key(name, templates)
-            key = f"cobaya--{name}" if key in columns else key  # omm and omegam may both be there
-            own = cobaya_interface.expand_info_param(declared[name])
-            columns[key], names[key] = values, _name(key, name, own.get("latex"))
-            if "prior" in own:
-                priors[key] = _range(own["prior"], *cobaya_interface.get_range(own)[:2])
+        values = {name: entry.get("value") for name, entry in params.items()}
+        fixed |= {name: float(value) for name, value in values.items() if isinstance(value, int | float)}
+        templates = re.findall(r"\w+", str([entry.get("templates") for entry in likelihoods]).lower())
+        keys = foreign_keys([*columns, *fixed], templates)
+        priors = {
+            keys[name]: _range(params[name]["prior"]) for name in columns if "prior" in params.get(name, ())
+        }
 
-    notes = [f"{root.name} is read from {len(files)} files, one for each chain."] if len(files) > 1 else []
-    if burn:
-        notes.append(f"The first {burn:.0%} of {root.name} is dropped as burn-in.")
-    if any((own or {}).get(f"marginalise_{x}") for own in likelihoods.values() for x in ("gp", "templates")):
+    notes = list(samples.notes)
+    if any(entry.get(f"marginalise_{term}") for entry in likelihoods for term in ("gp", "templates")):
         notes.append(f"The systematics that {root.name} integrates out are not shown.")
-    if temperature != 1:
-        notes.append(f"{root.name} is reweighted from a temperature of {temperature:g} to 1.")
-    return Posterior(
+    chi2 = samples.columns.get("chi2")
+    return CobayaChain(
         path=root,
-        sampler=f"Cobaya's {sampler}",
-        columns=columns,
-        weights=weights,
+        sampler=f"Cobaya's {sampler or kind}",
+        columns={keys[name]: values for name, values in columns.items()},
+        weights=samples.weights,
+        walkers=samples.walkers,
+        log_like=None if chi2 is None else -0.5 * chi2,
         priors=priors,
+        fixed={keys[name]: value for name, value in fixed.items()},
         notes=tuple(notes),
-        names=names,
+        names={keys[x]: foreign_name(keys[x], x, params.get(x, {}).get("latex")) for x in columns},
+        info=info,
+        keys=keys,
+        chi2s=_with_prefix(samples.columns, "chi2__"),
+        minus_log_priors=_with_prefix(samples.columns, "minuslogprior__"),
+        log_post=samples.log_post,
     )

@@ -1,6 +1,6 @@
 """Reads a CosmoSIS chain as a Posterior, with the configuration that its header carries."""
 
-import itertools
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,17 @@ from cosmosis.runtime.prior import UniformPrior
 
 from sniagp.arrays import Array
 from sniagp.chains.cosmosis_header import Header, metadata, rank_files, read_header
-from sniagp.chains.posterior import OUTER, Posterior, Range, useful_rows
+from sniagp.chains.posterior import (
+    ENSEMBLES,
+    OUTER,
+    Posterior,
+    Range,
+    burn_in_note,
+    check_burn,
+    split_columns,
+    useful_rows,
+)
+from sniagp.chains.rows import COMPRESSIONS, has_rows, read_rows
 from sniagp.data.options import SampleOptions
 from sniagp.data.releases import RELEASES
 from sniagp.errors import InputError, reading
@@ -24,7 +34,7 @@ from sniagp.model.templates import template_of
 from sniagp.pipeline.runs import record
 from sniagp.pipeline.runs.ini import listed_likelihoods, our_name, section_text, words
 
-_MARKOV = ("emcee", "zeus", "metropolis")
+_MARKOV = (*ENSEMBLES, "metropolis")
 SAMPLERS = ("polychord", "multinest", "nautilus", "dynesty", *_MARKOV, "importance")
 _LIKE_NAMES = {"chronometer_likelihood": "chronometers"}  # the other modules' default is their own name
 _NO_LIKELIHOOD = ("distances", "chronometer_gp", "evolution")
@@ -32,6 +42,9 @@ _NO_LIKELIHOOD = ("distances", "chronometer_gp", "evolution")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Chain(Posterior):
+    """Its columns include every `extra_output`, such as likelihoods--x_like, in lower case."""
+
+    log_prior: Array | None  # (n,) at each sample
     constants: dict[str, float]  # the columns that never change
     ini: Inifile
     parameters: dict[str, Parameter]  # of the values file, fixed ones too
@@ -110,55 +123,80 @@ def _log_weights(names: list[str], table: Array) -> tuple[Array, bool]:
 @dataclass(frozen=True, eq=False)
 class _File:
     header: Header
-    table: Array  # less any burn-in
+    table: Array  # (rows, columns), less any burn-in
+    walkers: Array | None  # (rows,), for a Markov chain
     trailer: dict[str, str]
     finished: bool
 
 
-def _check_sampler(path: Path, header: Header) -> str:
-    sampler = origin = header.metadata["sampler"]
-    if sampler == "importance":  # whose weights are relative to those of its input, if that is still there
+def _origin(path: Path, header: Header) -> Header:
+    """The header of the run that drew the rows. That of importance sampling is its input, if still there."""
+    if header.metadata["sampler"] == "importance":
         with suppress(InputError):
-            origin = read_header(Path(header.metadata["input"])).metadata["sampler"]
-    if origin not in SAMPLERS:
+            header = read_header(Path(header.metadata["input"]))
+    if (sampler := header.metadata["sampler"]) not in SAMPLERS:
         raise InputError(
-            f"{path} comes from the {origin} sampler, which sniagp does not read as a posterior. "
+            f"{path} comes from the {sampler} sampler, which sniagp does not read as a posterior. "
             f"It reads {', '.join(SAMPLERS)}."
         )
-    return sampler
+    return header
+
+
+def _walker_count(header: Header) -> int:
+    """An ensemble sampler writes one row for each of its walkers at every step."""
+    sampler = header.metadata["sampler"]
+    if sampler not in ENSEMBLES:
+        return 1
+    return int(header.metadata.get("walkers") or header.ini.get(sampler, "walkers", fallback=1))
+
+
+def _is_finished(header: Header, trailer: dict[str, str], rows: int) -> bool:
+    if "log_z_error" in trailer or trailer.get("complete") == "1":
+        return True
+    # Older versions of CosmoSIS do not mark the end, so count the rows that the run was asked for.
+    asked = header.metadata.get("samples", "")
+    return asked.isdigit() and rows >= int(asked) * _walker_count(header)
 
 
 def _read_file(path: Path, burn: float) -> _File:
     with reading(path):
-        text = path.read_text(encoding="utf-8", errors="replace")
-        lines = [line for line in text.splitlines() if line.strip()]
-        if all(line.startswith("#") for line in lines):
-            raise InputError(f"{path} is empty: the run was killed, or has not written any samples yet.")
+        empty = InputError(f"{path} is empty: the run was killed, or has not written any samples yet.")
+        if not has_rows(path):
+            raise empty
         header = read_header(path)
-        sampler = _check_sampler(path, header)
-        trailer = metadata(list(itertools.takewhile(lambda line: line.startswith("#"), reversed(lines))))
-        finished = "log_z_error" in trailer or trailer.get("complete") == "1"
+        origin, sampler = _origin(path, header), header.metadata["sampler"]
+        rows = read_rows(path, len(header.names), header.ini.get("output", "delimiter", fallback=None))
+        table, trailer = rows.table, metadata(rows.trailer[::-1])
+        if not len(table):
+            raise empty
+        finished = _is_finished(header, trailer, len(table))
         if not finished and sampler not in _MARKOV:
             raise InputError(
                 f"{path} is incomplete: the run was killed or is still going, so its weights and evidence "
                 "are not final. Let it finish, or run it again."
             )
-        if not finished and not text.endswith("\n"):
-            lines.pop()  # cut off, perhaps in the middle of a number
-        table = np.loadtxt(lines, delimiter=header.ini.get("output", "delimiter", fallback=None), ndmin=2)
-        if table.shape[1] != len(header.names):
-            raise InputError(f"{path} is damaged: its rows do not match the columns in its first line.")
         if sampler in ("polychord", "multinest"):  # earlier rows are from earlier dumps
             table = table[-int(trailer.get("nsample", len(table))) :]
-    if _log_weights(header.names, table)[1]:
-        table = table[np.arange(len(table)) >= burn * len(table)]
-    return _File(header, table, trailer, finished)
+        if not _log_weights(header.names, table[:0])[1]:
+            return _File(header, table, None, trailer, finished)
+        first = math.ceil(burn * len(table))
+        walkers = np.arange(first, len(table)) % _walker_count(origin)
+    return _File(header, table[first:], walkers, trailer, finished)
+
+
+def _paths(path: Path) -> list[Path]:
+    """The file of a chain, or else those of its processes, or else compressed copies of either."""
+    for ending in COMPRESSIONS:
+        single = Path(f"{path}{ending}")
+        if paths := [single] if single.is_file() else rank_files(path, ending):
+            return paths
+    return []
 
 
 def _read_files(path: Path, burn: float) -> list[_File]:
-    paths = [path] if path.is_file() else rank_files(path) or [path]
+    paths = _paths(path) or [path]
     files = [_read_file(each, burn) for each in paths]
-    for each, file in zip(paths, files) if paths != [path] else ():
+    for each, file in zip(paths, files) if not paths[0].name.startswith(path.name) else ():
         if file.header.metadata["sampler"] != "metropolis":
             raise InputError(f"{path} does not exist, and {each.name} is not part of a metropolis run.")
         if changes := record.settings(file.header.ini).changes(record.settings(files[0].header.ini)):
@@ -179,7 +217,7 @@ def _notes(chain: Chain, files: list[_File], burnt: float) -> tuple[str, ...]:
     if len(files) > 1:
         notes.append(f"{name} is read from {len(files)} files, one for each process.")
     if burnt:
-        notes.append(f"The first {burnt:.0%} of {name} is dropped as burn-in.")
+        notes.append(burn_in_note(chain.path, burnt))
     if not all(file.finished for file in files):
         notes.append(f"{name} is incomplete: the run was killed or is still going.")
     if held := [key.split("--")[-1] for key in chain.priors if key not in chain.columns]:
@@ -195,34 +233,38 @@ def _notes(chain: Chain, files: list[_File], burnt: float) -> tuple[str, ...]:
 
 def read_chain(path: Path, burn: float = 0.3) -> Chain:
     """`burn` is the share to drop from the start of a Markov chain."""
-    if not 0 <= burn < 1:
-        raise InputError(f"--burn {burn:g} must be a share of the chain, from 0 up to 1.")
+    check_burn(burn)
     if not path.is_file() and path.name and path.suffix != ".txt":
         longer = path.with_name(path.name + ".txt")
-        path = longer if longer.is_file() or rank_files(longer) else path
+        path = longer if _paths(longer) else path
     files = _read_files(path, burn)
-    header, trailer, table = files[0].header, files[0].trailer, np.vstack([file.table for file in files])
+    header, trailer = files[0].header, files[0].trailer
+    table = files[0].table if len(files) == 1 else np.vstack([file.table for file in files])
     log_weights, markov = _log_weights(header.names, table)
     best = log_weights.max(initial=-np.inf)
     keep, weights = useful_rows(path, np.exp(log_weights - (best if np.isfinite(best) else 0.0)))
+    # Only metropolis writes several files, and each of them is one chain.
+    walkers = [file.walkers + rank for rank, file in enumerate(files) if file.walkers is not None]
 
     # Importance sampling repeats names: its own parameters come before the old ones, and its prior after.
-    pairs = list(zip(header.names, table[keep].T))
+    pairs = [(name, values[keep]) for name, values in zip(header.names, table.T)]
     first, last = dict(reversed(pairs)), dict(pairs)
-    values = {name: first[name] for name in header.names if "--" in name and np.isfinite(first[name]).all()}
+    columns, constants = split_columns({name: first[name] for name in header.names if "--" in name})
     adds = header.metadata.get("add_to_likelihood") == "True"
     varied = header.names[: int(header.metadata["n_varied"])]
     chain = Chain(
         path=path,
         sampler=header.metadata["sampler"],
-        columns={name: x for name, x in values.items() if np.ptp(x) > 0},
+        columns=columns,
         weights=weights,
+        walkers=np.concatenate(walkers)[keep] if markov else None,
+        log_prior=last["prior"],
         log_like=last["post"] - last["prior"] - (last["old_post"] if adds else 0.0),
         log_z=(float(trailer["log_z"]), float(trailer["log_z_error"])) if "log_z_error" in trailer else None,
         priors={name: _range(p) for name, p in header.parameters.items() if name in varied},
         fixed={name: p.start for name, p in header.parameters.items() if name not in varied}
         | {name: float(first[name][0]) for name in varied if np.ptp(first[name]) == 0},
-        constants={name: float(x[0]) for name, x in values.items() if np.ptp(x) == 0},
+        constants=constants,
         ini=header.ini,
         parameters=header.parameters,
         adds_to_another=adds,

@@ -8,6 +8,7 @@ from pathlib import Path
 from cosmosis import Inifile
 from cosmosis.runtime.parameter import Parameter
 
+from sniagp.chains.rows import leading_comments
 from sniagp.errors import InputError, reading
 from sniagp.pipeline.runs import hooks
 from sniagp.pipeline.runs.record import PARAMETERS, record_parameters
@@ -36,8 +37,7 @@ def _ini(comments: list[str], name: str) -> Inifile:
 
 def read_header(path: Path) -> Header:
     with reading(path), hooks.silence():
-        with path.open(encoding="utf-8", errors="replace") as file:
-            lines = list(itertools.takewhile(lambda line: line.startswith("#"), file))
+        lines = leading_comments(path)
         comments = [line[2:].strip() for line in lines if line.startswith("##")]
         if "END_OF_PRIORS_INI" not in comments:
             raise InputError(f"{path} is not a CosmoSIS chain: it has no ini files in its header.")
@@ -54,7 +54,10 @@ def read_header(path: Path) -> Header:
     return Header(names, facts, ini, {str(parameter).lower(): parameter for parameter in parameters})
 
 
-def rank_files(path: Path) -> list[Path]:
-    """The files NAME_1.txt, NAME_2.txt and so on that metropolis wrote under MPI in place of NAME.txt."""
-    numbered = (path.with_stem(f"{path.stem}_{rank}") for rank in itertools.count(1))
+def rank_files(path: Path, ending: str = "") -> list[Path]:
+    """The files NAME_1.txt, NAME_2.txt and so on that metropolis wrote under MPI in place of NAME.txt.
+
+    `ending` is that of a compression, such as .gz.
+    """
+    numbered = (path.with_name(f"{path.stem}_{rank}{path.suffix}{ending}") for rank in itertools.count(1))
     return list(itertools.takewhile(Path.is_file, numbered))

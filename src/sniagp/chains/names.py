@@ -1,7 +1,7 @@
 """What a chain's parameters are called in tables and figures. The supernova model's terms name their own."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from sniagp.data.surveys import survey_name
@@ -10,8 +10,10 @@ from sniagp.model.kernels import SIGMA
 from sniagp.model.model import Model
 from sniagp.model.parameters import COSMOLOGY, Parameter, upright
 from sniagp.model.process import every_gp_parameter
+from sniagp.model.templates import template_of
 
 COSMOLOGICAL = f"{COSMOLOGY}--"  # how those columns start
+FOREIGN = "cobaya--"  # how the columns start that CosmoSIS has no name for
 HUBBLE, LITTLE_H, OMEGA_M = (COSMOLOGICAL + name for name in ("hubble", "h0", "omega_m"))
 # By column in a CosmoSIS chain: the label, the unit, and the names in Cobaya, for CAMB and for CLASS.
 _USUAL = {
@@ -80,6 +82,37 @@ def usual_name(key: str) -> Name:
             return Name.of(parameter)
     numbered = re.fullmatch(r"([A-Za-z])_(\d+)", text)
     return Name(text, f"{numbered[1]}_{{{numbered[2]}}}" if numbered else upright(text))
+
+
+def _foreign_key(name: str, templates: list[str]) -> str:
+    if name == "Mb":
+        return linear.M.key
+    if name.startswith("gp_"):
+        return f"{SIGMA.section}--{name.removeprefix('gp_')}"
+    if template_of(name) in templates:
+        return f"{linear.AMPLITUDES}--{name}"
+    return FROM_COBAYA.get(name, FOREIGN + name)
+
+
+def foreign_keys(names: list[str], templates: list[str]) -> dict[str, str]:
+    """For each of Cobaya's or GetDist's names, the column that a CosmoSIS chain would have.
+
+    Chains can then share a figure. `templates` are those of the run's supernova model.
+    """
+    keys: dict[str, str] = {}
+    for name in names:
+        key = _foreign_key(name, templates)
+        keys[name] = FOREIGN + name if key in keys.values() else key  # omm and omegam may both be there
+    return keys
+
+
+def foreign_name(key: str, name: str, latex: str | None) -> Name:
+    """Of the column `key`, which its file calls `name` and labels with `latex`."""
+    usual = usual_name(key)
+    if key.startswith(f"{linear.AMPLITUDES}--"):
+        return Name(name, latex or usual.label, "mag", template_of(name))
+    known = usual.label != upright(usual.text) and not key.startswith(FOREIGN)
+    return replace(usual, text=name, label=usual.label if known else latex or usual.label)
 
 
 def model_names(model: Model) -> dict[str, Name]:

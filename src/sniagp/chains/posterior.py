@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from sniagp.chains.names import Name, usual_name
 from sniagp.errors import InputError
 from sniagp.model.kernels import SIGMA
 
+ENSEMBLES = ("emcee", "zeus")  # the samplers whose walkers move together
 OUTER = 0.05  # the share of a prior, at each end, that counts as its edge
 _AT_EDGE = 0.0075  # a posterior presses on the prior if this much of it lies in an edge
 _FEWEST = 10  # effective samples, below which not even a mean is worth printing
@@ -27,6 +28,11 @@ class Range:
     flat: bool
     edges: tuple[float, float]  # the prior's quantiles OUTER and 1 - OUTER
 
+    @classmethod
+    def uniform(cls, low: float, high: float) -> Self:
+        edge = OUTER * (high - low)
+        return cls(float(low), float(high), True, (low + edge, high - edge))
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Posterior:
@@ -34,6 +40,8 @@ class Posterior:
     sampler: str
     columns: Arrays  # what varies, by "section--name"
     weights: Array  # sum to 1
+    # For a Markov chain, (n,) integers from 0: the chain or walker of each row, whose rows are in order.
+    walkers: Array | None = None
     log_like: Array | None = None  # at each sample
     log_z: tuple[float, float] | None = None  # and its error
     priors: Mapping[str, Range] = field(default_factory=dict)
@@ -105,6 +113,25 @@ class Posterior:
             sampler="nested" if self.log_z else "mcmc",
             **keywords,
         )
+
+
+def check_burn(burn: float) -> None:
+    if not 0 <= burn < 1:
+        raise InputError(f"--burn {burn:g} must be a share of the chain, from 0 up to 1.")
+
+
+def burn_in_note(path: Path, burn: float) -> str:
+    return f"The first {burn:.0%} of {path.name} is dropped as burn-in."
+
+
+def split_columns(columns: Arrays) -> tuple[Arrays, dict[str, float]]:
+    """The columns that vary, and the values of those that do not. Any that is not finite is left out."""
+    spans = {name: (values.min(), values.max()) for name, values in columns.items()}
+    finite = {name: span for name, span in spans.items() if np.isfinite(span).all()}
+    return (
+        {name: columns[name] for name, (low, high) in finite.items() if low < high},
+        {name: float(low) for name, (low, high) in finite.items() if low == high},
+    )
 
 
 def useful_rows(path: Path, weights: Array) -> tuple[Array, Array]:

@@ -10,32 +10,18 @@ from typing import NamedTuple
 from sniagp.analysis.conditioning import Systematics
 from sniagp.analysis.curves import model_curves
 from sniagp.analysis.summary import Summary, amplitudes, planck_tension, with_marginalised
-from sniagp.chains.cobaya import cobaya_root, read_cobaya
 from sniagp.chains.comparability import differences, may_hold_planck
-from sniagp.chains.cosmosis import Chain, read_chain
+from sniagp.chains.cosmosis import Chain
 from sniagp.chains.names import model_names
 from sniagp.chains.posterior import Posterior
+from sniagp.chains.read import read_posterior
 from sniagp.chains.replay import Replay
 from sniagp.data.options import CalibratedOptions
 from sniagp.data.selection import load_sample
 from sniagp.errors import InputError
 from sniagp.model.model import Model
-from sniagp.scan.sources.stand_in import SECTION as SCAN
 
 _POINTS = 2000  # of a chain, at which the model is rebuilt
-
-
-def read_posterior(path: Path, burn: float) -> Posterior:
-    """A chain of CosmoSIS's or Cobaya's that holds a posterior."""
-    if 0 <= burn < 1 and (root := cobaya_root(path)):  # read_chain refuses any other burn
-        return read_cobaya(root, burn)
-    chain = read_chain(path, burn)
-    if chain.ini.has_section(SCAN):
-        raise InputError(
-            f"{path} is a scan's working chain, whose supernova likelihood only guided the sampler. Its "
-            "results are in scan.md and posteriors.npz, beside the folder chains."
-        )
-    return chain
 
 
 def hubble_tension(chain: Posterior) -> float | None:

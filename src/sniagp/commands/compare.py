@@ -7,7 +7,8 @@ from pathlib import Path
 
 from sniagp.analysis.summary import Summary
 from sniagp.chains.posterior import Posterior
-from sniagp.chains.summaries import as_sampled, bayes_factors, hides_parameters, read_posterior, rebuilt
+from sniagp.chains.read import read_posterior
+from sniagp.chains.summaries import as_sampled, bayes_factors, hides_parameters, rebuilt
 from sniagp.errors import InputError
 from sniagp.options import refuse_unknown
 from sniagp.report.cells import Cell, Mixed

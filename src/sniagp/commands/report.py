@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from sniagp.analysis.evolution_curves import evolution_curves
 from sniagp.analysis.summary import Summary
 from sniagp.arrays import Arrays
-from sniagp.chains.cobaya import cobaya_root
+from sniagp.chains.cobaya_info import cobaya_root
+from sniagp.chains.read import read_posterior
 from sniagp.chains.saved_block import read_section
-from sniagp.chains.summaries import as_sampled, read_posterior, rebuilt
+from sniagp.chains.summaries import as_sampled, rebuilt
 from sniagp.errors import InputError
 from sniagp.report.choice import for_triangle, named
 from sniagp.report.contours import write_contours
