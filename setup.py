@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = {f"sniagp.project.{name}": name for name in ("modules", "pipelines", "values", "priors")}
+FOLDERS = {f"sniagp.project.{name}": name for name in ("models", "modules", "pipelines", "values", "priors")}
 
 setup(
     packages=[*find_packages("src"), "sniagp.data.files", *FOLDERS],
@@ -11,6 +11,6 @@ setup(
     package_data={
         "sniagp": ["py.typed"],
         "sniagp.data.files": ["*"],
-        **{package: ["**/*.ini", "*/*.py", "*/*.yaml"] for package in FOLDERS},
+        **{package: ["**/*.ini", "**/*.py", "*/*.yaml"] for package in FOLDERS},
     },
 )

@@ -16,6 +16,8 @@ _EXPORTS = {
     "ChronometerLikelihood": "likelihoods.chronometers",
     "Distances": "cosmology.distances",
     "flrw": "cosmology.distances",
+    "DarkEnergy": "cosmology.dark_energy",
+    "load_dark_energy": "cosmology.dark_energy",
     "Reconstruction": "cosmology.reconstruction",
     "SupernovaLikelihood": "likelihoods.supernovae",
     "Systematics": "analysis.conditioning",

@@ -8,7 +8,7 @@ from sniagp.folders import shipped
 
 def run(options: Namespace) -> None:
     copied = 0
-    for folder in ("modules", "pipelines", "values", "priors"):
+    for folder in ("models", "modules", "pipelines", "values", "priors"):
         for path in sorted(shipped(folder).rglob("*")):
             if path.suffix not in (".ini", ".py", ".yaml"):
                 continue

@@ -3,17 +3,25 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sniagp.arrays import Array
-from sniagp.cosmology.radiation import MNU, OMNUH2_PER_EV, Horizons, Radiation
+from sniagp.cosmology.friedmann import (
+    H_FLOOR,
+    C,
+    check_plausible,
+    components,
+    deficit,
+    early_fields,
+    signed_root,
+    transverse,
+    w0wa_exponents,
+)
+from sniagp.cosmology.radiation import MNU, Horizons, density
 from sniagp.errors import InputError
 from sniagp.options import Options, between
-
-C = 299792.458  # km/s
-_H_FLOOR = 2.0  # km/s/Mpc. A model whose H falls this low, or is not real, counts as unphysical.
 
 
 class Distances(NamedTuple):
@@ -62,34 +70,17 @@ class _Friedmann:
 
     def __init__(self, x: Array) -> None:
         self._powers = np.exp(np.outer([3, 2, 0], x))
-        self._dark_energy = np.array([3 * x, 3 * (x + np.expm1(-x))])
+        self._dark_energy = w0wa_exponents(x)
 
-    def __call__(self, matter: float, curvature: float, dark_energy: float, w: float, wa: float) -> Array:
+    def __call__(self, parts: tuple[float, ...], w: float, wa: float) -> Array:
+        matter, curvature, dark_energy = parts
         if not math.isfinite(dark_energy + w + wa):
             raise InputError("omega_m, omega_k, w and wa must be finite.")
         if w == -1 and wa == 0:
-            return np.array((matter, curvature, dark_energy)).dot(self._powers)
+            return np.array(parts).dot(self._powers)
         squared = np.array((matter, curvature, 0.0)).dot(self._powers)
         squared += dark_energy * np.exp(np.array((1 + w, wa)).dot(self._dark_energy))
         return squared
-
-
-def _check_hubble(hubble: float) -> None:
-    if not _H_FLOOR < hubble < 1000:
-        raise InputError(f"hubble = {hubble:g} is not plausible: it is in km/s/Mpc, and h0 is hubble / 100.")
-
-
-def _signed_root(squared: Array) -> Array:
-    """Negative where H is not real, so that it says how far the model is from being physical."""
-    return np.asarray(np.copysign(abs(squared) ** 0.5, squared))
-
-
-def _transverse(d_c: Any, hubble: float, omega_k: float) -> Any:
-    """D_M from D_C, as an array or a number."""
-    if omega_k == 0:
-        return d_c
-    radius = C / hubble / math.sqrt(abs(omega_k))
-    return radius * (np.sinh(np.minimum(d_c / radius, 50)) if omega_k > 0 else np.sin(d_c / radius))
 
 
 class Grid:
@@ -116,21 +107,20 @@ class Grid:
 
     def flat(self, h: Array) -> Distances:
         """Flat-space distances from H in km/s/Mpc at `nodes`."""
-        if h.item(h.argmin()) >= _H_FLOOR:
+        if h.item(h.argmin()) >= H_FLOOR:
             return self._physical(h)
-        unphysical = np.cumsum(np.maximum(_H_FLOOR - h, 0))[::2] / len(h)
-        return self._physical(np.maximum(h, _H_FLOOR))._replace(unphysical=unphysical)
+        unphysical = np.cumsum(np.maximum(H_FLOOR - h, 0))[::2] / len(h)
+        return self._physical(np.maximum(h, H_FLOOR))._replace(unphysical=unphysical)
 
     def flrw(
         self, hubble: float, omega_m: float, omega_k: float = 0, w: float = -1, wa: float = 0
     ) -> Distances:
         """Matter, curvature and dark energy with w(a) = w + wa (1 - a)."""
-        _check_hubble(hubble)
-        scale = hubble * hubble
-        squared = self._friedmann(scale * omega_m, scale * omega_k, scale * (1 - omega_m - omega_k), w, wa)
-        physical = squared.item(squared.argmin()) >= _H_FLOOR**2
-        flat = self._physical(np.sqrt(squared)) if physical else self.flat(_signed_root(squared))
-        return flat if omega_k == 0 else flat._replace(d_m=_transverse(flat.d_c, hubble, omega_k))
+        check_plausible(hubble)
+        squared = self._friedmann(components(hubble, omega_m, omega_k), w, wa)
+        physical = squared.item(squared.argmin()) >= H_FLOOR**2
+        flat = self._physical(np.sqrt(squared)) if physical else self.flat(signed_root(squared))
+        return flat if omega_k == 0 else flat._replace(d_m=transverse(flat.d_c, hubble, omega_k))
 
 
 class RadiationGrid:
@@ -138,16 +128,14 @@ class RadiationGrid:
 
     def __init__(self, grid: Grid) -> None:
         self._grid, self._horizons = grid, Horizons()
-        nodes = np.concatenate([grid.nodes, self._horizons.nodes])
-        self._friedmann, self._radiation = _Friedmann(np.log1p(nodes)), Radiation(nodes)
-        self._last = math.nan, nodes  # mnu, and radiation's part in H^2 at that mass
+        self._nodes = np.concatenate([grid.nodes, self._horizons.nodes])
+        self._friedmann = _Friedmann(np.log1p(self._nodes))
+        self._last = math.nan, self._nodes  # mnu, and radiation's part in H^2 at that mass
 
     def _radiation_term(self, mnu: float) -> Array:
         last, term = self._last
         if mnu != last:
-            if not 0 <= mnu <= 100:
-                raise InputError(f"mnu = {mnu:g} is not plausible: it is the neutrino's mass, in eV.")
-            term = 100**2 * self._radiation.density(mnu)
+            term = 100**2 * density(self._nodes, mnu)
             self._last = mnu, term
         return term
 
@@ -155,28 +143,19 @@ class RadiationGrid:
         self, hubble: float, omega_m: float, omega_k: float, w: float, wa: float, ombh2: float, mnu: float
     ) -> Distances:
         """omega_m includes the massive neutrino, and dark energy makes up the rest of the density."""
-        _check_hubble(hubble)
-        if not 0 <= ombh2 < 1:
-            raise InputError(f"ombh2 = {ombh2:g} is not plausible: it is omega_b h^2, which is near 0.022.")
-        scale, radiation = hubble * hubble, self._radiation_term(mnu)
-        ommh2 = omega_m * scale / 100**2
-        ombch2 = ommh2 - mnu * OMNUH2_PER_EV
-        matter, curvature = 100**2 * ombch2, scale * omega_k
-        squared = self._friedmann(matter, curvature, scale - matter - curvature - radiation.item(0), w, wa)
+        check_plausible(hubble, ombh2, mnu)
+        radiation = self._radiation_term(mnu)
+        squared = self._friedmann(components(hubble, omega_m, omega_k, mnu, radiation.item(0)), w, wa)
         squared += radiation
         unphysical, z, late = None, self._grid.z, len(self._grid.nodes)
-        if squared[squared.argmin()] < _H_FLOOR**2:
+        if squared.item(squared.argmin()) < H_FLOOR**2:
             # A model that does not reach back to recombination is unphysical at every redshift.
-            deficit = np.maximum(_H_FLOOR - _signed_root(squared), 0)
-            unphysical = np.full(len(z), np.log1p(deficit).mean())
-            squared = np.maximum(squared, _H_FLOOR**2)
+            unphysical = np.full(len(z), deficit(squared).mean())
+            squared = np.maximum(squared, H_FLOOR**2)
         h = np.sqrt(squared)
         d_c = self._grid.comoving(h[:late])
-        zstar, zdrag, rs_star, rs_drag, to_star = self._horizons(h[late:], ombh2)
-        d_star = _transverse(C * to_star, hubble, omega_k)
-        thetastar, shift = 100 * C * rs_star / d_star, 100 * math.sqrt(abs(ommh2)) * d_star / C
-        curves = z, d_c, _transverse(d_c, hubble, omega_k), h[:late:2] / C, unphysical
-        return Distances(*curves, C * rs_drag, zdrag, zstar, thetastar, shift, ombh2, ombch2 - ombh2, ommh2)
+        early = early_fields(self._horizons(h[late:], ombh2), hubble, omega_m, omega_k, ombh2, mnu)
+        return Distances(z, d_c, transverse(d_c, hubble, omega_k), h[:late:2] / C, unphysical, *early)
 
 
 @lru_cache(maxsize=8)

@@ -5,6 +5,8 @@ The conventions are CAMB's defaults: one massive neutrino, and helium from nucle
 """
 
 import math
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev, laguerre, legendre
@@ -17,26 +19,38 @@ N_EFF = 3.044
 MNU = 0.06  # eV, the default
 OMGH2 = 2.472975e-5  # photons at T_CMB
 OMNUH2_PER_EV = (N_EFF / 3) ** 0.75 / 94.064106
+BARYON_LOADING = 0.75 / OMGH2  # 3 rho_b / (4 rho_photons) today, per unit of ombh2
 _ONE_NEUTRINO = OMGH2 * 7 / 8 * (4 / 11) ** (4 / 3) * N_EFF / 3  # the density of one massless species
 _NEUTRINO_EV = 8.617333e-5 * T_CMB * (4 / 11) ** (1 / 3) * (N_EFF / 3) ** 0.25  # their temperature today
 
 _A_SPLIT = 1 / 850  # later than recombination and the drag epoch in any model
 _LATE_NODES, _EARLY_NODES, _MOMENTA = 40, 24, 24  # each is good to 1e-7
 
+_Q, _FERMI_DIRAC = laguerre.laggauss(_MOMENTA)  # a neutrino's momenta over its temperature, and their weights
+_FERMI_DIRAC *= _Q**2 / (1 + np.exp(-_Q))
+_FERMI_DIRAC /= _FERMI_DIRAC.dot(_Q)
 
-class Radiation:
-    """The density of photons and neutrinos at fixed redshifts."""
 
-    def __init__(self, z: Array) -> None:
-        q, weights = laguerre.laggauss(_MOMENTA)
-        weights *= q**2 / (1 + np.exp(-q))  # Fermi-Dirac
-        self._weights, self._q_squared = weights / weights.dot(q), q[:, None] ** 2
-        self._temperature, self._dilution = _NEUTRINO_EV * (1 + z), (1 + z) ** 4
+def _undiluted(mass_ratio: Array) -> Array:
+    """The density over (1 + z)^4, where one neutrino's mass is `mass_ratio` times its temperature."""
+    massive = _FERMI_DIRAC.dot(np.sqrt(_Q[:, None] ** 2 + mass_ratio**2))
+    return np.asarray(OMGH2 + _ONE_NEUTRINO * (2 + massive))
 
-    def density(self, mnu: float) -> Array:
-        """With one neutrino of mass `mnu`, in eV, and two massless ones."""
-        massive = self._weights.dot(np.sqrt(self._q_squared + (mnu / self._temperature) ** 2))
-        return np.asarray((OMGH2 + _ONE_NEUTRINO * (2 + massive)) * self._dilution)
+
+def density(z: Array, mnu: float) -> Array:
+    """Of photons, one neutrino of mass `mnu`, in eV, and two massless ones."""
+    return _undiluted(mnu / _NEUTRINO_EV / (1 + z)) * (1 + z) ** 4
+
+
+@cache
+def _table() -> tuple[Array, Array]:
+    logs = np.arange(-8, 14, 0.002)
+    return logs, _undiluted(np.exp(logs))
+
+
+def tabulated_density(x: Array, mnu: Any) -> Array:
+    """`density` at x = ln(1 + z), to 5e-7, for any shapes of `x` and `mnu` that broadcast."""
+    return np.interp(np.log(np.maximum(mnu, 1e-9) / _NEUTRINO_EV) - x, *_table()) * np.exp(4 * x)
 
 
 class Horizons:
@@ -60,7 +74,7 @@ class Horizons:
         # The series of the distance: the whole integral, which is its constant term, less that part.
         self._light = np.pad(-integral, [(0, 0), (_LATE_NODES + 1, 0)])
         self._light[0] += np.concatenate([half * weights / late, [0], integral.sum(axis=0)])
-        self._loading = 0.75 * early / OMGH2  # of the photons by the baryons, per unit of ombh2
+        self._loading = BARYON_LOADING * early
 
     def __call__(self, h: Array, ombh2: float) -> tuple[float, float, float, float, float]:
         """z_star and z_drag, the sound horizon at each, and the comoving distance to z_star.

@@ -6,6 +6,7 @@ formulae for z_star would move the acoustic angle by several times Planck's erro
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -27,15 +28,38 @@ _COEFFICIENTS = np.array([  # from CAMB 1.6.5
 # fmt: on
 
 
+def _log(value: Any, limits: tuple[float, float], origin: float) -> Any:
+    if isinstance(value, np.ndarray):
+        return np.log(np.minimum(np.maximum(value, limits[0]), limits[1]) / origin)
+    return math.log(min(max(value, limits[0]), limits[1]) / origin)
+
+
+def _quartic(x: Any, y: Any, one: Any) -> tuple[Any, ...]:
+    xx, xy, yy = x * x, x * y, y * y
+    return one, x, y, xx, xy, yy, xx * x, xx * y, x * yy, yy * y, xx * xx, xx * xy, xx * yy, xy * yy, yy * yy
+
+
+# The powers of x and of y in each term, as two rows.
+_POWERS = np.log2([_quartic(2, 1, 1), _quartic(1, 2, 1)]).astype(int)
+
+
 def terms(ombh2: float, rate: float) -> tuple[float, ...]:
     """Those of a quartic in the two logarithms."""
-    x = math.log(min(max(ombh2, OMBH2_RANGE[0]), OMBH2_RANGE[1]) / _OMBH2)
-    y = math.log(min(max(rate, RATE_RANGE[0]), RATE_RANGE[1]) / _RATE)
-    xx, xy, yy = x * x, x * y, y * y
-    return 1.0, x, y, xx, xy, yy, xx * x, xx * y, x * yy, yy * y, xx * xx, xx * xy, xx * yy, xy * yy, yy * yy
+    return _quartic(_log(ombh2, OMBH2_RANGE, _OMBH2), _log(rate, RATE_RANGE, _RATE), 1.0)
 
 
 def redshifts(ombh2: float, rate: float) -> tuple[float, float]:
     """z_star and z_drag, where `rate` is H at Z_PIVOT in km/s/Mpc."""
     star, drag = _COEFFICIENTS.dot(terms(ombh2, rate)).tolist()
     return math.exp(star), math.exp(drag)
+
+
+def many_redshifts(ombh2: Any, rate: Any) -> Any:
+    """The same as an (n, 2) array, from an (n, 1) column of rates and a float or a column of `ombh2`."""
+    table = np.ones((2, 5, len(rate)))
+    table[0, 1:], table[1, 1:] = (
+        np.ravel(_log(ombh2, OMBH2_RANGE, _OMBH2)),
+        _log(rate[:, 0], RATE_RANGE, _RATE),
+    )
+    x, y = np.multiply.accumulate(table, axis=1)
+    return np.exp((x[_POWERS[0]] * y[_POWERS[1]]).T.dot(_COEFFICIENTS.T))
