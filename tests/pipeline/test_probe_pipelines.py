@@ -8,6 +8,8 @@ import pytest
 from helpers import cosmology, cosmosis, pipeline, reference, start_block, write
 from scipy.optimize import minimize
 
+import sniagp
+
 PROBES = "pipeline.modules=distances bao cmb"
 CSL = Path(os.environ.get("CSL_DIR", ""))
 CONSISTENCY = f"[consistency]\nfile = {CSL}/utility/consistency/consistency_interface.py"
@@ -29,6 +31,23 @@ DARK_ENERGY = {(row["cmb"], row["dataset"], row["variant"]): row for row in refe
 def test_mistakes_stop_the_run(options, values, message):
     with pytest.raises(SystemExit, match=message):
         start_block("union3_desi_cmb", *options, values=values)
+
+
+@pytest.mark.parametrize(("quantity", "mean", "error"), [("ommh2", 0.143, 0.001), ("R", 1.75, 0.005)])
+def test_a_users_total_matter_is_refused_beside_a_varied_mnu(tmp_path, quantity, mean, error):
+    table = write(tmp_path / "cmb.csv", f"quantity,mean,{quantity}\n{quantity},{mean},{error**2}\n")
+    options = [PROBES, "cmb.dataset=custom", f"cmb.data_file={table}"]
+    assert start_block("union3_desi_cmb", *options, values=cosmology(mnu=0.1))
+    with pytest.raises(SystemExit, match=f"mnu is varied, but {quantity} in"):
+        start_block("union3_desi_cmb", *options, values=cosmology(mnu="0 0.06 1"))
+
+
+def test_a_varied_mnu_leaves_the_cold_matter_alone_and_says_that_it_uses_geometry(capsys):
+    built = pipeline("union3_desi_cmb", PROBES, values=cosmology(mnu="0 0.3 1"))
+    cmb = built.modules[-1].data.probe
+    assert "geometry alone" in cmb.caveat and "[cmb] The limit on the neutrino" in capsys.readouterr().out
+    expected = cmb(sniagp.flrw(67.3, 0.3125, 0, -0.82, -0.62, ombh2=0.0223, mnu=0.3)).chi2
+    assert built.run_parameters(built.start_vector())["data_vector", "cmb_chi2"] == pytest.approx(expected)
 
 
 def with_section(tmp_path, text):
@@ -126,7 +145,7 @@ def test_best_fits(name, dataset, cmb):
 
 def test_fisher_finds_the_posteriors_widths(tmp_path):
     peak = cosmology(hubble="20 65.94 100", omega_m="0.01 0.326 0.99", w="-3 -0.69 1", wa="-3 -0.97 2")
-    options = ["runtime.sampler=fisher", "fisher.step_size=0.0002"]
+    options = ["runtime.sampler=fisher", "fisher.step_size=0.0002", "cmb.dataset=early_lcdm"]
     result = cosmosis("union3_desi_cmb", tmp_path, *options, values=peak)
     assert result.returncode == 0, result.stderr
     errors = np.sqrt(np.linalg.inv(np.loadtxt(tmp_path / "chain.txt")).diagonal())

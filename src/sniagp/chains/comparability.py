@@ -95,7 +95,21 @@ def _sources(chain: Chain, recorded: bool) -> list[_Source]:
     ]
 
 
+def counts_neutrinos_as_cold(chain: Chain) -> bool:
+    """Whether a built-in CMB met the model's own ommh2, although mnu may differ from the CMB's 0.06 eV."""
+    if chain.ini.has_section(record.NEUTRINOS) or record.has_usual_neutrinos(chain.ini):
+        return False
+    given = (chain.options(s) for s, name in chain.modules() if name == "cmb" and chain.likelihoods(s))
+    return any(
+        "data_file" not in options and options.get("dataset", record.UNRECORDED_CMB).lower() == "early_lcdm"
+        for options in given
+    )
+
+
 def _same_others(first: Chain, second: Chain) -> bool:
+    for one, other in ((first, second), (second, first)):
+        if counts_neutrinos_as_cold(one) and other.ini.has_section(record.NEUTRINOS):
+            return False
     recorded = all(chain.ini.has_section(record.RUN) for chain in (first, second))
     a, b = _sources(first, recorded), _sources(second, recorded)
     if len(a) != len(b) or not all(any(x.same(y) for y in ys) for xs, ys in ((a, b), (b, a)) for x in xs):

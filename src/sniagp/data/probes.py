@@ -39,6 +39,7 @@ _FROM_LCDM = (
     "energy. It has been checked against fits to the full CMB for flat w0-wa only."
 )
 DEFAULT_CMB = "spa"
+_ASSUMED_MNU = 0.06  # eV, in the chains behind every built-in compression
 # The file, the title and the caveat of each built-in compression.
 _CMB_DATASETS = {
     "spa": ("cmb_spa.csv", "compressed SPT, ACT and Planck CMB", _FROM_LCDM),
@@ -61,6 +62,7 @@ class Measurements:
     z: Array = field(default_factory=lambda: np.empty(0))  # of each value, if they have redshifts
     caveat: str = ""
     dataset: str = "custom"  # the value of the option that chooses these data
+    assumed_mnu: float | None = None  # eV: the neutrino mass inside a CMB's mean of ommh2, if it is known
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,4 +182,4 @@ def load_cmb(**keywords: Any) -> Measurements:
     if dataset == "early_lcdm_desi":
         # The third mean includes the massive neutrino, but DESI's published fit compares it without.
         return replace(data, quantities=("theta_star", "ombh2", "ombch2"))
-    return data
+    return replace(data, assumed_mnu=_ASSUMED_MNU)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sniagp.arrays import Array
 from sniagp.cosmology.distances import Distances
+from sniagp.cosmology.radiation import OMNUH2_PER_EV
 from sniagp.data.probes import Measurements
 from sniagp.errors import InputError
 from sniagp.likelihoods.gaussian import GaussianProbe, Prediction
@@ -32,12 +33,19 @@ class CmbLikelihood(GaussianProbe):
 
     def __init__(self, data: Measurements) -> None:
         super().__init__(data)
+        names, offsets = list(data.quantities), [0.0] * len(self)
+        if data.assumed_mnu is not None and "ommh2" in names:
+            # Neutrinos are still radiation at recombination, so the CMB measures ombh2 + omch2. The mean of
+            # ommh2 is that sum plus the neutrinos that its fit assumed, whatever mnu is in this model.
+            row = names.index("ommh2")
+            names[row], offsets[row] = "ombch2", data.assumed_mnu * OMNUH2_PER_EV
+        self._formulae = list(zip(names, offsets))
         # Without a computed horizon, even a prior on ombh2 alone would constrain nothing.
-        self.inputs = sorted({"thetastar"}.union(*(_FORMULAE[name][0] for name in data.quantities)))
+        self.inputs = sorted({"thetastar"}.union(*(_FORMULAE[name][0] for name in names)))
 
     def from_values(self, model: Mapping[str, float], unphysical: Array | None = None) -> Prediction:
         """From a value for each of `inputs`."""
-        values = np.array([_FORMULAE[name][1](model) for name in self.data.quantities])
+        values = np.array([_FORMULAE[name][1](model) + offset for name, offset in self._formulae])
         return Prediction(values, 0.0 if unphysical is None else unphysical.item(-1))
 
     def _prediction(self, distances: Distances) -> Prediction:

@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from cosmosis import DataBlock
+from cosmosis.runtime.parameter import Parameter
 
 from sniagp.data.probes import BaoOptions, CmbOptions, Measurements, load_bao, load_cmb
 from sniagp.errors import InputError
@@ -17,12 +18,16 @@ from sniagp.options import Options
 from sniagp.pipeline.block import LikelihoodWriter, has, number
 from sniagp.pipeline.distance_section import SECTION, read_curve, read_distances, read_unphysical
 from sniagp.pipeline.module import Module, OverlapOptions
-from sniagp.pipeline.runs import hooks
+from sniagp.pipeline.runs import hooks, record
 
 logger = logging.getLogger(__name__)
 
 # The standard library's likelihoods of the CMB's acoustic peaks.
 _FULL_CMB = ("planck*", "npipe", "hillipop", "wmap*", "shift", "act_dr6", "act_dr6_lite")
+GEOMETRY_ALONE = (
+    "The limit on the neutrino mass uses geometry alone, since a compressed CMB omits the effect of "
+    "neutrinos on lensing."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,17 +106,43 @@ class CmbModule(ProbeModule):
 
     def __init__(self, options: Mapping[str, str]) -> None:
         data = load_cmb(**CmbOptions.among(options))
-        self.use(CmbLikelihood(data), CmbName(**CmbName.among(options)).like_name)
+        self.use_data(data, CmbName(**CmbName.among(options)).like_name)
         if data.quantities == ("ombh2",):
             self.claims = self.overlaps = ("bbn",)
             self.double_counting = "It is a prior on ombh2 too, so nucleosynthesis would count twice."
         else:
             self.claims, self.overlaps = ("cmb",), _FULL_CMB
             self.double_counting = "It measures the same sky, so the CMB would count twice."
-        self._inputs = [(COSMOLOGY if name.startswith("om") else SECTION, name) for name in self.probe.inputs]
         logger.info(f"Using {data.title}: {', '.join(data.quantities)}")
         if data.caveat:
             logger.info(data.caveat)
+
+    def use_data(self, data: Measurements, like_name: str) -> None:
+        self.use(CmbLikelihood(data), like_name)
+        self._inputs = [(COSMOLOGY if name.startswith("om") else SECTION, name) for name in self.probe.inputs]
+
+    def cmb_record(self) -> tuple[str, float | None]:
+        """For the chain's header: the dataset, and the neutrino mass in eV that its ommh2 assumed."""
+        return self.probe.data.dataset, self.probe.data.assumed_mnu
+
+    def check(self, varied: Mapping[str, Parameter]) -> None:
+        data, masses = (
+            self.probe.data,
+            [key.split("--")[1] for key in record.NEUTRINO_MASSES if key in varied],
+        )
+        if not masses or data.quantities == ("ombh2",):
+            return
+        if data.dataset == "custom" and (
+            mixed := [name for name in ("ommh2", "R") if name in data.quantities]
+        ):
+            raise InputError(
+                f"{masses[0]} is varied, but {mixed[0]} in the CMB's data_file includes the neutrino mass "
+                f"that its own fit assumed, so the limit on {masses[0]} would be wrong. Give ombch2 or omch2 "
+                f"in place of {mixed[0]}, use a built-in dataset, or fix {masses[0]}."
+            )
+        if GEOMETRY_ALONE not in data.caveat:
+            self.probe.data = replace(data, caveat=f"{data.caveat} {GEOMETRY_ALONE}".strip())
+            logger.info(GEOMETRY_ALONE)
 
     def predict(self, block: DataBlock) -> Prediction:
         if not has(block, SECTION, "thetastar"):

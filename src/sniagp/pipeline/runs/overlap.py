@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from itertools import combinations
 
 from sniagp.errors import InputError, nearest
+from sniagp.log import printed
 from sniagp.pipeline.base import Module, OverlapOptions
 from sniagp.pipeline.runs.ini import listed_likelihoods
 from sniagp.pipeline.runs.trial import Run, Trial
@@ -42,7 +43,8 @@ def check_likelihoods(run: Run, trial: Trial) -> Iterator[str]:
             for name in trial.counted.get(other, ()):
                 if any(fnmatchcase(name, pattern) for pattern in module.overlaps):
                     _refuse(section, module, f"[{other}], which writes the likelihood {name},")
-        module.check(run.varied)
+        with printed(section):
+            module.check(run.varied)
 
     for section in filter(trial.left_out, trial.written):
         yield f"Unused: [{section}], since likelihoods leaves out {', '.join(trial.written[section])}"

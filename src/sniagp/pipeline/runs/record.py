@@ -4,10 +4,13 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from cosmosis import Inifile, LikelihoodPipeline
 from cosmosis.runtime.parameter import Parameter
 
+from sniagp.cosmology.radiation import MNU
+from sniagp.model.parameters import COSMOLOGY
 from sniagp.pipeline.base import Module
 from sniagp.pipeline.runs import hooks
 from sniagp.pipeline.runs.ini import our_name, samplers, section_text, words, write_section, written_in
@@ -17,8 +20,13 @@ FILES = "sniagp_files"  # a digest of each file that an option names
 PARAMETERS = "sniagp_parameters"  # the start and the prior, as they were after -v, --only and the modules
 LIKELIHOODS = "sniagp_likelihoods"  # those that count, by module, with their values at the start
 RUN = "sniagp_run"  # the format, and the varied parameters that nothing uses
-SECTIONS = (DATA, FILES, PARAMETERS, LIKELIHOODS, RUN)
+# By cmb section, the neutrino mass in eV that is added to ombh2 + omch2 to meet the CMB's ommh2. A header
+# without this section comes from a run that added the model's own mass.
+NEUTRINOS = "sniagp_cmb_neutrinos"
+SECTIONS = (DATA, FILES, PARAMETERS, LIKELIHOODS, RUN, NEUTRINOS)
 FORMAT = "2"
+UNRECORDED_CMB = "early_lcdm"  # the dataset of a header that names none and has no data_file
+NEUTRINO_MASSES = tuple(f"{COSMOLOGY}--{name}" for name in ("mnu", "omnuh2", "omega_nu"))
 
 # Options that change what is printed, checked or kept, and not the posterior.
 INCIDENTAL = ("allow_overlap", "check_fit", "likelihood_only", "solver", "feedback", "verbose", "resume")
@@ -27,6 +35,11 @@ _CONTENTS = "the contents of "
 _BOOLEANS = {"t": "T", "true": "T", "f": "F", "false": "F"}
 
 Likelihoods = dict[str, dict[str, float]]  # ln L by a module's section and the likelihood's name
+
+
+@runtime_checkable
+class _Cmb(Protocol):
+    def cmb_record(self) -> tuple[str, float | None]: ...
 
 
 def _digest(path: Path) -> str:
@@ -52,6 +65,30 @@ def record_parameters(ini: Inifile, parameters: Iterable[Parameter]) -> None:
     write_section(ini, PARAMETERS, table)
 
 
+def _record_cmb(ini: Inifile, modules: Mapping[str, object]) -> None:
+    """Writes each built-in dataset into its own section, where the user may have left it to the default."""
+    masses = {}
+    for section, module in modules.items():
+        if isinstance(module, _Cmb):
+            dataset, mnu = module.cmb_record()
+            if dataset != "custom" and not section_text(ini, section).get("dataset"):
+                ini.set(section, "dataset", dataset)
+            if mnu is not None:
+                masses[section] = f"{mnu:g}"
+    if masses:
+        write_section(ini, NEUTRINOS, masses)
+
+
+def has_usual_neutrinos(ini: Inifile) -> bool:
+    """Whether the neutrino mass is certainly 0.06 eV, at which NEUTRINOS makes no difference."""
+    given = {key: text for key, text in written_in(ini, PARAMETERS).items() if key in NEUTRINO_MASSES}
+    if given:
+        return given == {NEUTRINO_MASSES[0]: f"{MNU!r} | fixed"}
+    # Another package's module may have another default: the standard library's consistency has 0.
+    names = [our_name(ini.get(name, "file", fallback="")) for name in words(ini, "pipeline", "modules")]
+    return "distances" in names and None not in names[: names.index("distances")]
+
+
 def record_inputs(pipeline: LikelihoodPipeline) -> None:
     """Replaces any record that came with the configuration, as one taken from a chain does."""
     modules = {module.name: module.data for module in pipeline.modules if isinstance(module.data, Module)}
@@ -62,6 +99,7 @@ def record_inputs(pipeline: LikelihoodPipeline) -> None:
     )
     write_section(pipeline.options, FILES, _files(pipeline))
     record_parameters(pipeline.options, pipeline.parameters)
+    _record_cmb(pipeline.options, modules)
 
 
 def record_trial(ini: Inifile, likelihoods: Likelihoods, unused: Iterable[str]) -> None:
@@ -95,9 +133,20 @@ class Settings:
         items = sorted(self.model.items()), sorted(self.sampling.items())
         return hashlib.sha256(repr(items).encode()).hexdigest()[:16]
 
+    def _unrecorded(self) -> dict[str, str]:
+        """The dataset of each cmb section, for settings that were stored without it."""
+        sections = [key.removesuffix(".file") for key, x in self.model.items() if our_name(x) == "cmb"]
+        return {
+            f"{section}.dataset": UNRECORDED_CMB
+            for section in sections
+            if f"{section}.data_file" not in self.model and "DEFAULT.dataset" not in self.model
+        }
+
     def changes(self, old: "Settings", also: Iterable[str] = ()) -> list[str]:
         """In what the model differs from an older one, or the keys `also` of the sampling do."""
-        before, now = ({**s.model, **{key: s.sampling.get(key) for key in also}} for s in (old, self))
+        before, now = (
+            {**s._unrecorded(), **s.model, **{key: s.sampling.get(key) for key in also}} for s in (old, self)
+        )
         found = []
         for key in dict.fromkeys([*now, *before]):
             if before.get(key) == now.get(key):
@@ -145,4 +194,7 @@ def settings(ini: Inifile) -> Settings:
         sampling[f"the start of {key}"] = start
     model |= {f"{_CONTENTS}[{key}]'s data": text for key, text in written_in(ini, DATA).items()}
     model |= {_CONTENTS + key: text for key, text in written_in(ini, FILES).items()}
+    if not has_usual_neutrinos(ini):
+        masses = written_in(ini, NEUTRINOS).items()
+        model |= {f"the neutrino mass in [{key}]'s ommh2": f"{text} eV" for key, text in masses}
     return Settings(model, sampling)
