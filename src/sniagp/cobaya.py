@@ -8,6 +8,7 @@ from cobaya.likelihood import Likelihood
 from cobaya.log import LoggedError
 from cobaya.theory import Provider
 
+from sniagp.chains.cobaya_overlap import overlaps
 from sniagp.cosmology.distances import Grid, GridOptions
 from sniagp.data.options import CalibratedOptions
 from sniagp.data.selection import load_sample
@@ -105,8 +106,7 @@ class Supernovae(Likelihood):
         """What else in the run holds the same data, if anything."""
         calibrated = CalibratedOptions(**CalibratedOptions.among(vars(self))).calibration != "none"
         for name, other in run.likelihood.items():
-            ladder = "Mb" in other.type_list or "riess" in type(other).__name__.lower()
-            if other is not self and ("SN" in other.type_list or (calibrated and ladder)):
+            if other is not self and overlaps(type(other).__name__, other.type_list, calibrated):
                 return f"The likelihood {name}"
         if not calibrated:
             return ""

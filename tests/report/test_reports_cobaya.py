@@ -8,6 +8,7 @@ from helpers import STORED, sniagp_here
 
 import sniagp
 from sniagp.chains.cosmosis import read_chain
+from sniagp.chains.read import read_posterior
 
 cobaya = pytest.importorskip("cobaya")
 
@@ -94,3 +95,47 @@ def test_unusable_runs(short_chain, tmp_path):
     assert "has not written any samples" in sniagp_here("report", tmp_path / "x", status=1)
     run(tmp_path / "once", {"evaluate": None})
     assert "gives no posterior" in sniagp_here("compare", tmp_path / "once", status=1)
+
+
+def test_a_minimisers_output_is_called_what_it_is(tmp_path):
+    info = {"likelihood": {"g": "lambda x: -x**2"}, "params": {"x": {"prior": [-1, 1]}}}
+    cobaya.run(info | {"sampler": {"minimize": {"best_of": 1, "seed": 1}}, "output": str(tmp_path / "fit")})
+    for name in ("fit", "fit.minimum.txt", "fit.minimum", "fit.minimize.updated.yaml"):
+        assert "comes from a minimiser" in sniagp_here("report", tmp_path / name, status=1)
+
+
+def post(root, suffix, **changes):
+    cobaya.post({"output": str(root), "post": {"suffix": suffix, **changes}})
+    return root.with_name(f"{root.name}.post.{suffix}")
+
+
+def test_two_rounds_of_post_cool_a_chain_once_and_drop_its_burn_in_once(tmp_path):
+    params = {"x": {"prior": [-9, 9], "ref": 0, "proposal": 2}}
+    settings = {"max_samples": 300, "seed": 1, "Rminus1_stop": 0, "temperature": 2}
+    info = {"likelihood": {"g": "lambda x: -x**2 / 2"}, "params": params, "sampler": {"mcmc": settings}}
+    cobaya.run(info | {"output": str(tmp_path / "hot")})
+    first = post(tmp_path / "hot", "a", skip=0.3, add={"params": {"y": {"derived": "lambda x: 2 * x"}}})
+    second = post(first, "b", remove={"params": "y"})
+    chains = list(map(read_posterior, (tmp_path / "hot", first, second)))
+    for chain in chains:
+        assert chain.weights == pytest.approx(chains[0].weights, rel=1e-4)
+        assert chain.log_post == pytest.approx(chain.log_like - chain.minus_log_priors["0"], abs=1e-5)
+    assert [list(chain.keys) for chain in chains] == [["x"], ["x", "y"], ["x"]]
+
+
+def test_supernovae_that_post_adds_to_others_are_refused(tmp_path):
+    others = {"external": "lambda omegam, H0: -200 * (omegam - 0.35)**2", "type": "SN"}
+    params = {"H0": 70, "omegam": {"prior": [0.1, 0.6], "ref": 0.35, "proposal": 0.05}}
+    sampler = {"mcmc": {"max_samples": 100, "seed": 1, "Rminus1_stop": 0}}
+    root = tmp_path / "run"
+    cobaya.run({"likelihood": {"others": others}, "params": params, "sampler": sampler, "output": str(root)})
+
+    def added(**options):
+        ours = {"dataset": "union3", "kernel": "none", **options}
+        return {"likelihood": {"sniagp.cobaya.Supernovae": ours}, "theory": {"background": Background}}
+
+    message = sniagp_here("report", post(root, "both", add=added()), status=1)
+    assert re.search("Supernovae and others.* twice.* `remove`", message)
+    replaced = read_posterior(post(root, "ours", add=added(), remove={"likelihood": "others"}))
+    assert set(replaced.chi2s) == {"SN", "sniagp.cobaya.Supernovae"}
+    assert "others" in read_posterior(post(root, "allowed", add=added(allow_overlap=True))).chi2s

@@ -8,6 +8,7 @@ from typing import Any
 
 from sniagp.arrays import Array, Arrays
 from sniagp.chains.cobaya_info import Info, file_prefix, read_info
+from sniagp.chains.cobaya_overlap import refuse_overlap
 from sniagp.chains.names import foreign_keys, foreign_name
 from sniagp.chains.posterior import OUTER, Posterior, Range, split_columns
 from sniagp.chains.rows import Rows, existing, has_rows, leading_comments
@@ -15,6 +16,7 @@ from sniagp.chains.weighted import is_in_order, numbered_files, pooled, read_fil
 from sniagp.errors import InputError, reading
 
 _BOOKKEEPING = re.compile(r"(chi2|minuslogprior)(__.*)?")
+_TAIL = 0.01  # of the mean weight, below which the rows before are taken to add nothing
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,6 +79,15 @@ def _sampler(root: Path, info: Info) -> tuple[str, str]:
     return name, kind
 
 
+def _refuse_lost_tail(root: Path, weights: Array) -> None:
+    """A nested run's first rows may be skipped only while they carry no weight."""
+    if weights[: len(weights) // 100 + 1].mean() > _TAIL * weights.mean():
+        raise InputError(
+            f"{root} has lost the tails of its posterior, since a nested run has no burn-in. Run cobaya post "
+            "again without `skip`."
+        )
+
+
 def _with_prefix(columns: Arrays, prefix: str) -> Arrays:
     return {name.removeprefix(prefix): values for name, values in columns.items() if name.startswith(prefix)}
 
@@ -86,13 +97,17 @@ def read_cobaya(root: Path, burn: float) -> CobayaChain:
     with reading(root):
         info = read_info(root)
         sampler, kind = _sampler(root, info)
+        refuse_overlap(root, info)
         files, names = _read_files(root)
         if not kind:
             misfits = (files[0].table[:, i] for i, name in enumerate(names, 2) if name.startswith("chi2"))
             kind = "nested" if any(map(is_in_order, misfits)) else "mcmc"
         # `cobaya post` has already cooled a heated chain, and may have dropped its burn-in.
         temperature = 1 if "post" in info else info["sampler"][sampler].get("temperature") or 1
-        burn = 0.0 if info.get("post", {}).get("skip") else burn
+        if info.get("post", {}).get("skip"):
+            burn = 0.0
+            if kind == "nested":
+                _refuse_lost_tail(root, files[0].table[:, 0])
         samples = pooled(root, files, names, burn, kind == "mcmc", temperature)
 
         params, likelihoods = info["params"], info["likelihood"].values()

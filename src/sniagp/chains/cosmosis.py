@@ -13,7 +13,6 @@ from cosmosis.runtime.prior import UniformPrior
 from sniagp.arrays import Array
 from sniagp.chains.cosmosis_header import Header, metadata, rank_files, read_header
 from sniagp.chains.posterior import (
-    ENSEMBLES,
     OUTER,
     Posterior,
     Range,
@@ -34,7 +33,8 @@ from sniagp.model.templates import template_of
 from sniagp.pipeline.runs import record
 from sniagp.pipeline.runs.ini import listed_likelihoods, our_name, section_text, words
 
-_MARKOV = (*ENSEMBLES, "metropolis")
+_ENSEMBLES = ("emcee", "zeus")
+_MARKOV = (*_ENSEMBLES, "metropolis")
 SAMPLERS = ("polychord", "multinest", "nautilus", "dynesty", *_MARKOV, "importance")
 _LIKE_NAMES = {"chronometer_likelihood": "chronometers"}  # the other modules' default is their own name
 _NO_LIKELIHOOD = ("distances", "chronometer_gp", "evolution")
@@ -44,7 +44,7 @@ _NO_LIKELIHOOD = ("distances", "chronometer_gp", "evolution")
 class Chain(Posterior):
     """Its columns include every `extra_output`, such as likelihoods--x_like, in lower case."""
 
-    log_prior: Array | None  # (n,) at each sample
+    log_prior: Array | None  # (n,) at each sample. Early versions of CosmoSIS do not record it.
     constants: dict[str, float]  # the columns that never change
     ini: Inifile
     parameters: dict[str, Parameter]  # of the values file, fixed ones too
@@ -114,6 +114,8 @@ def _log_weights(names: list[str], table: Array) -> tuple[Array, bool]:
     """
     weights = [i for i, name in enumerate(names) if name.removeprefix("old_") in ("weight", "log_weight")]
     total = np.zeros(len(table))
+    if "post" in names:  # a walker that starts where the pipeline fails is written until it escapes
+        total[~np.isfinite(table[:, names.index("post")])] = -np.inf
     with np.errstate(divide="ignore", invalid="ignore"):
         for i in weights:
             total += table[:, i] if "log_" in names[i] else np.log(table[:, i])
@@ -145,7 +147,7 @@ def _origin(path: Path, header: Header) -> Header:
 def _walker_count(header: Header) -> int:
     """An ensemble sampler writes one row for each of its walkers at every step."""
     sampler = header.metadata["sampler"]
-    if sampler not in ENSEMBLES:
+    if sampler not in _ENSEMBLES:
         return 1
     return int(header.metadata.get("walkers") or header.ini.get(sampler, "walkers", fallback=1))
 
@@ -155,10 +157,16 @@ def _is_finished(header: Header, trailer: dict[str, str], rows: int) -> bool:
         return True
     # Older versions of CosmoSIS do not mark the end, so count the rows that the run was asked for.
     asked = header.metadata.get("samples", "")
-    return asked.isdigit() and rows >= int(asked) * _walker_count(header)
+    return (
+        header.metadata["sampler"] in _MARKOV
+        and asked.isdigit()
+        and rows >= int(asked) * _walker_count(header)
+    )
 
 
 def _read_file(path: Path, burn: float) -> _File:
+    if path.suffix == ".fits" and path.is_file():
+        raise InputError(f"{path} is in FITS, and sniagp reads only chains made with [output] format = text.")
     with reading(path):
         empty = InputError(f"{path} is empty: the run was killed, or has not written any samples yet.")
         if not has_rows(path):
@@ -172,8 +180,8 @@ def _read_file(path: Path, burn: float) -> _File:
         finished = _is_finished(header, trailer, len(table))
         if not finished and sampler not in _MARKOV:
             raise InputError(
-                f"{path} is incomplete: the run was killed or is still going, so its weights and evidence "
-                "are not final. Let it finish, or run it again."
+                f"{path} is incomplete: nothing marks the end of its run, which may have been killed or "
+                "still be going, so its weights and evidence are not final. Let it finish, or run it again."
             )
         if sampler in ("polychord", "multinest"):  # earlier rows are from earlier dumps
             table = table[-int(trailer.get("nsample", len(table))) :]
@@ -219,7 +227,7 @@ def _notes(chain: Chain, files: list[_File], burnt: float) -> tuple[str, ...]:
     if burnt:
         notes.append(burn_in_note(chain.path, burnt))
     if not all(file.finished for file in files):
-        notes.append(f"{name} is incomplete: the run was killed or is still going.")
+        notes.append(f"{name} may be incomplete: nothing marks the end of its run.")
     if held := [key.split("--")[-1] for key in chain.priors if key not in chain.columns]:
         notes.append(f"Given a range in {name}, but held at one value by its sampler: {', '.join(held)}.")
     if chain.unused:
@@ -258,8 +266,11 @@ def read_chain(path: Path, burn: float = 0.3) -> Chain:
         columns=columns,
         weights=weights,
         walkers=np.concatenate(walkers)[keep] if markov else None,
-        log_prior=last["prior"],
-        log_like=last["post"] - last["prior"] - (last["old_post"] if adds else 0.0),
+        ensemble=len(files) == 1 and markov and bool(walkers[0].any()),
+        log_prior=last.get("prior"),
+        log_like=last["post"] - last["prior"] - (last["old_post"] if adds else 0.0)
+        if "prior" in last
+        else None,
         log_z=(float(trailer["log_z"]), float(trailer["log_z_error"])) if "log_z_error" in trailer else None,
         priors={name: _range(p) for name, p in header.parameters.items() if name in varied},
         fixed={name: p.start for name, p in header.parameters.items() if name not in varied}

@@ -40,7 +40,10 @@ def read_header(path: Path) -> Header:
         lines = leading_comments(path)
         comments = [line[2:].strip() for line in lines if line.startswith("##")]
         if "END_OF_PRIORS_INI" not in comments:
-            raise InputError(f"{path} is not a CosmoSIS chain: it has no ini files in its header.")
+            raise InputError(
+                f"{path} is not a CosmoSIS chain: it has no ini files in its header. A chain in GetDist's "
+                "format needs its .paramnames beside it, and one of Cobaya's its .updated.yaml."
+            )
         ini = _ini(comments, "PARAMS")
         parameters = Parameter.load_parameters(_ini(comments, "VALUES"), [_ini(comments, "PRIORS")])
         names = lines[0][1:].strip().lower().split(ini.get("output", "delimiter", fallback=None))

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from sniagp.arrays import Array, Arrays, effective_samples, resample
+from sniagp.chains.convergence import Convergence, measure
 from sniagp.chains.names import Name, usual_name
 from sniagp.errors import InputError
 from sniagp.model.kernels import SIGMA
 
-ENSEMBLES = ("emcee", "zeus")  # the samplers whose walkers move together
 OUTER = 0.05  # the share of a prior, at each end, that counts as its edge
 _AT_EDGE = 0.0075  # a posterior presses on the prior if this much of it lies in an edge
 _FEWEST = 10  # effective samples, below which not even a mean is worth printing
@@ -42,6 +43,7 @@ class Posterior:
     weights: Array  # sum to 1
     # For a Markov chain, (n,) integers from 0: the chain or walker of each row, whose rows are in order.
     walkers: Array | None = None
+    ensemble: bool = False  # the walkers moved together, as emcee's do, and are not independent chains
     log_like: Array | None = None  # at each sample
     log_z: tuple[float, float] | None = None  # and its error
     priors: Mapping[str, Range] = field(default_factory=dict)
@@ -61,6 +63,19 @@ class Posterior:
     @property
     def effective_samples(self) -> float:
         return effective_samples(self.weights)
+
+    @cached_property
+    def convergence(self) -> Convergence | None:
+        """How well the chains agree in the sampled parameters. None unless it is a Markov chain."""
+        if self.walkers is None:
+            return None
+        sampled = [key for key in self.shown if key in self.priors] or self.shown
+        return measure([self.columns[key] for key in sampled], self.weights, self.walkers)
+
+    @property
+    def r_minus_one(self) -> float | None:
+        """Gelman and Rubin's statistic, between the chains, the walkers or the quarters of a lone chain."""
+        return self.convergence.r_minus_one if self.convergence else None
 
     def mean(self, name: str) -> float:
         return float(self.weights @ self.columns[name])

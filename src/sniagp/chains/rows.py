@@ -19,7 +19,7 @@ class Rows:
     path: Path
     table: Array  # (rows, columns)
     trailer: list[str]  # the comments after the last row
-    cut: bool  # the last line was cut short, and is left out
+    cut: str  # the last line, if it was cut short and so is left out
 
 
 def existing(path: Path) -> Path | None:
@@ -48,11 +48,11 @@ class _Lines:
     def __init__(self, file: Iterable[str], width: int, delimiter: str | None) -> None:
         self._file, self._width, self._delimiter = file, width, delimiter
         self.trailer: list[str] = []
-        self.cut = False
+        self.cut = ""
         self.number = 0  # of the line that was last handed out, from 1
 
     def __iter__(self) -> Iterator[str]:
-        held, held_number = "", 0  # a row waits until it is known not to be the last
+        previous, held, held_number = "", "", 0  # a row is held until it is known not to be the last
         for number, line in enumerate(self._file, 1):
             if line[0] == "#":
                 self.trailer.append(line)
@@ -60,10 +60,12 @@ class _Lines:
                 if held:
                     self.number = held_number
                     yield held
-                held, held_number, self.trailer = line, number, []
-        # Without its line break, the last row may end in the middle of a number.
-        whole = held.endswith("\n") and len(held.split(self._delimiter)) >= self._width
-        self.cut = bool(held) and not whole and not self.trailer
+                previous, held, held_number, self.trailer = held, line, number, []
+        # Without its line break, the last row may end in the middle of a number. Where the columns are
+        # padded to one width, its length tells.
+        ended = held.endswith("\n") or (len(held) + 1 == len(previous) and "  " in held)
+        whole = ended and len(held.split(self._delimiter)) >= self._width
+        self.cut = "" if whole or self.trailer else held
         if held and not self.cut:
             self.number = held_number
             yield held
@@ -78,7 +80,7 @@ def read_rows(path: Path, width: int, delimiter: str | None = None) -> Rows:
             return Rows(path, np.empty((0, width)), [], lines.cut)
         if (count := len(first.split(delimiter))) != width:
             raise InputError(
-                f"{path} is damaged: its rows have {count} numbers, but it names {width} columns."
+                f"{path} is damaged: its rows have {count} numbers, but {width} columns are named."
             )
         try:
             table = np.loadtxt(itertools.chain([first], rows), delimiter=delimiter, ndmin=2)

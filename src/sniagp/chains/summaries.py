@@ -22,6 +22,7 @@ from sniagp.errors import InputError
 from sniagp.model.model import Model
 
 _POINTS = 2000  # of a chain, at which the model is rebuilt
+_CONVERGED = 0.1  # R - 1, above which a note says that the run is too short
 
 
 def hubble_tension(chain: Posterior) -> float | None:
@@ -39,6 +40,18 @@ def hides_parameters(chain: Posterior) -> bool:
     )
 
 
+def _notes(chain: Posterior) -> tuple[str, ...]:
+    """The reader's notes, and R - 1."""
+    if (test := chain.convergence) is None:
+        return chain.notes
+    parts = f"{test.chains} {'walkers' if chain.ensemble else 'chains'}" if test.chains > 1 else "quarters"
+    value = f"{test.r_minus_one:.2g}" if test.r_minus_one < 10 else f"{test.r_minus_one:.0f}"
+    note = f"R - 1 is {value} between the {parts} of {chain.path.name}."
+    if test.r_minus_one > _CONVERGED:
+        note += f" That is over {_CONVERGED}: run it for longer before you quote it."
+    return (*chain.notes, note)
+
+
 def as_sampled(chain: Posterior) -> Summary:
     """What the chain alone says. No module runs."""
     if isinstance(chain, Chain) and (section := chain.supernovae()) and chain.model(section).templates:
@@ -46,7 +59,7 @@ def as_sampled(chain: Posterior) -> Summary:
         with contextlib.suppress(InputError):
             sample = load_sample(**CalibratedOptions.among(chain.options(section)))
             chain = replace(chain, names=model_names(Model(sample, **vars(chain.model(section)))))
-    return Summary(chain, chain, hubble_tension(chain), notes=chain.notes)
+    return Summary(chain, chain, hubble_tension(chain), notes=_notes(chain))
 
 
 def rebuilt(chain: Posterior, curves: bool = True) -> Summary:
@@ -65,7 +78,7 @@ def rebuilt(chain: Posterior, curves: bool = True) -> Summary:
         systematics.goodness if curves else None,
         found,
         systematics,
-        chain.notes + replay.notes,
+        _notes(chain) + replay.notes,
     )
     if curves and len((columns := amplitudes(summary))["name"]):
         found["amplitudes"] = columns
@@ -93,7 +106,7 @@ def bayes_factors(
     notes: list[str] = []
     for index, (name, chain) in enumerate(zip(labels, chains)):
         if not isinstance(chain, Chain):
-            notes.append(f"{name} has no Bayes factor: sniagp cannot vouch for a Cobaya chain's evidence.")
+            notes.append(f"{name} has no Bayes factor: sniagp cannot tell which data it holds.")
         elif chain.log_z is None:
             notes.append(f"{name} has no evidence: {chain.sampler} does not compute one.")
         if not isinstance(chain, Chain) or chain.log_z is None:

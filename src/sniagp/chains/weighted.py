@@ -61,6 +61,12 @@ def pooled(
 ) -> Samples:
     """Joins the files. `names` are those of the columns after the weight and -ln(posterior)."""
     burn = burn if markov else 0.0
+    for file in files:
+        if not markov and 0 < len(file.cut.split()) < file.table.shape[1]:
+            raise InputError(
+                f"{file.path} is cut short, and a nested run has the peak of its posterior at the end. "
+                "Copy the file again."
+            )
     tables = [file.table[round(burn * len(file.table)) :] for file in files]
 
     def column(index: int) -> Array:
@@ -68,6 +74,7 @@ def pooled(
 
     # At temperature T, the weights and the second column are those of posterior^(1/T).
     weights, log_post = column(0), -temperature * column(1)
+    weights[~np.isfinite(log_post)] = 0.0
     if temperature != 1:
         weights *= np.exp((log_post - log_post.max(initial=-np.inf)) * (1 - 1 / temperature))
     keep, weights = useful_rows(root, weights)

@@ -7,19 +7,20 @@ from pathlib import Path
 
 from sniagp.analysis.summary import Summary
 from sniagp.chains.posterior import Posterior
-from sniagp.chains.read import read_posterior
+from sniagp.chains.read import read_posterior, short_name
 from sniagp.chains.summaries import as_sampled, bayes_factors, hides_parameters, rebuilt
 from sniagp.errors import InputError
 from sniagp.options import refuse_unknown
 from sniagp.report.cells import Cell, Mixed
-from sniagp.report.choice import by_name, for_comparison, named
+from sniagp.report.choice import by_name, for_comparison
 from sniagp.report.contours import write_contours
+from sniagp.report.namesakes import chosen, told_apart
 from sniagp.report.style import is_drawable, paper_style, plain
 from sniagp.report.summaries import comparison
 
 
 def _labels(chains: list[Posterior], options: Namespace) -> list[str]:
-    stems = [chain.path.name.removesuffix(".txt") for chain in chains]
+    stems = [short_name(chain.path) for chain in chains]
     labels = options.labels or (stems if len(set(stems)) == len(stems) else [str(x.path) for x in chains])
     if len(labels) != len(chains):
         raise InputError(f"--labels gives {len(labels)} names for {len(chains)} chains.")
@@ -65,8 +66,8 @@ def run(options: Namespace) -> None:
     labels = _labels(chains, options)
     against = _against(options.against, options.chains, labels) if options.against else None
     factors, notes = bayes_factors(chains, labels, against)
-    summaries = _summaries(chains, labels, options)
-    keys = named(summaries, options.parameters) if options.parameters else for_comparison(summaries)
+    summaries = told_apart(_summaries(chains, labels, options))
+    keys = chosen(summaries, options.parameters) if options.parameters else for_comparison(summaries)
 
     def cell(text: str) -> Cell:
         return Mixed(text) if options.math and text else text

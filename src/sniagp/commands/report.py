@@ -10,15 +10,15 @@ from matplotlib.figure import Figure
 from sniagp.analysis.evolution_curves import evolution_curves
 from sniagp.analysis.summary import Summary
 from sniagp.arrays import Arrays
-from sniagp.chains.cobaya_info import cobaya_root
-from sniagp.chains.read import read_posterior
+from sniagp.chains.read import chain_root, read_posterior, short_name
 from sniagp.chains.saved_block import read_section
 from sniagp.chains.summaries import as_sampled, rebuilt
 from sniagp.errors import InputError
-from sniagp.report.choice import for_triangle, named
+from sniagp.report.choice import for_triangle
 from sniagp.report.contours import write_contours
 from sniagp.report.evolution_figures import evolution_figures, evolution_table
 from sniagp.report.model_figures import model_figures
+from sniagp.report.namesakes import chosen, told_apart
 from sniagp.report.style import paper_style, save
 from sniagp.report.summaries import SUMMARY_COLUMNS, summary_numbers, summary_table
 from sniagp.report.tables import write_columns, write_csv
@@ -74,11 +74,12 @@ def _write_summary(summary: Summary, keys: list[str], directory: Path) -> None:
 def _report_chain(options: Namespace, directory: Path) -> None:
     chain = read_posterior(options.path, options.burn)
     try:
-        summary = rebuilt(chain)
+        (summary,) = told_apart([rebuilt(chain)])
     except InputError:  # what was sampled still stands
-        _write_summary(summary := as_sampled(chain), for_triangle(summary), directory)
+        (summary,) = told_apart([as_sampled(chain)])
+        _write_summary(summary, for_triangle(summary), directory)
         raise
-    keys = named([summary], options.parameters) if options.parameters else for_triangle(summary)
+    keys = chosen([summary], options.parameters) if options.parameters else for_triangle(summary)
     _write_summary(summary, keys, directory)
     if not options.parameters and len(keys) < (total := len(summary.joint.shown)):
         print(f"The triangle has {len(keys)} of {total} parameters: --parameters names others.")
@@ -103,10 +104,10 @@ def _report_block(path: Path, directory: Path) -> None:
 
 
 def run(options: Namespace) -> None:
-    root = cobaya_root(options.path)
+    root = chain_root(options.path)
     path = root or options.path
-    default = Path(str(path.resolve() if not path.name else path).removesuffix(".txt") + "_report")
-    directory = options.output or default
+    named = path if path.name else path.resolve()
+    directory = options.output or named.with_name(f"{short_name(named)}_report")
     _earlier_files(directory)  # to refuse before any slow work
     with paper_style():
         if root or not path.is_dir():
