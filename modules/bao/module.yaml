@@ -18,7 +18,7 @@ params:
         type: str
         default:
     data_file:
-        meaning: Rows of z, value and quantity (DV_over_rs, DM_over_rs, DH_over_rs or F_AP). An error may precede the quantity
+        meaning: Columns z, value and quantity (DV_over_rs, DM_over_rs, DH_over_rs, DA_over_rs, rs_over_DV, Hz_rs or F_AP), and perhaps error or variance, and corr. Without a header, rows of z, value, perhaps an error, and quantity
         type: str
         default:
     covmat_file:
@@ -37,6 +37,10 @@ params:
         meaning: The highest redshift kept
         type: real
         default: .inf
+    check_fit:
+        meaning: Refuse your own files if their values or errors look wrong
+        type: bool
+        default: true
     like_name:
         meaning: The name of the likelihood in the block
         type: str

@@ -49,6 +49,9 @@ def test_chronometers_in_fits_and_with_units_in_the_names(tmp_path):
         ("z H err moresco15\n0.2 80 5 2\n", {}, "neither 0 nor 1"),
         ("0.2 80 5 1\n", {}, "columns = z H error"),
         ("x y dy\n0.2 80 5\n", {}, "columns = z H error"),
+        ("0.2 80 5\n0.4 90 5\n0.2 80 5\n", {}, "row 3.*count twice"),
+        ("z H err sys_err\n0.2 80 5 4\n", {}, "sys_err, which would be ignored"),
+        ("z H weight\n0.2 80 0.04\n", {}, "has no errors"),
         ("80 0.2 5\n", {}, "not a redshift"),
         ("0.2 80 5\n", {"covmat_kind": "inverse"}, "none is given"),
     ],
@@ -66,7 +69,22 @@ def test_a_chronometer_matrix_of_the_wrong_kind(tmp_path):
     data = load_chronometers()
     assert "for 29 degrees of freedom" in data.note
     np.savetxt(tmp_path / "m", np.linalg.inv(data.covariance))
-    with pytest.raises(InputError, match=r"smaller than the errors.*covmat_kind"):
+    with pytest.raises(InputError, match=r"seems to hold the inverse.*covmat_kind = inverse"):
         load_chronometers(covmat_file=tmp_path / "m")
     own = load_chronometers(covmat_file=tmp_path / "m", covmat_kind="inverse")
     np.testing.assert_allclose(own.covariance, data.covariance, atol=1e-9)
+    np.savetxt(tmp_path / "m", data.covariance)
+    with pytest.raises(InputError, match="Set covmat_kind = total"):
+        load_chronometers(covmat_file=tmp_path / "m", covmat_kind="inverse")
+    np.savetxt(tmp_path / "m", data.covariance[::-1, ::-1])
+    with pytest.raises(InputError, match=r"contradicts.*rows in the table's order"):
+        load_chronometers(covmat_file=tmp_path / "m")
+
+
+def test_chronometers_in_other_units_and_with_variances(tmp_path):
+    rows = np.loadtxt(CASES / "cc_headerless.dat")
+    per_gyr = {"H": "1/Gyr", "e_H": "1/Gyr"}
+    Table(rows / [1, 977.7922, 977.7922], names=["z", "H", "e_H"], units=per_gyr).write(tmp_path / "t.ecsv")
+    np.savetxt(tmp_path / "t.txt", rows ** [1, 1, 2], header="z H variance")
+    for name in ("t.ecsv", "t.txt"):
+        assert chronometer_chi2(tmp_path / name) == pytest.approx(0.6420, abs=1e-4)

@@ -4,14 +4,17 @@ import re
 import shutil
 
 import pytest
-from helpers import STORED, cosmology, cosmosis_here, shell, sniagp_here
+from helpers import ROOT, STORED, cosmology, cosmosis_here, shell, sniagp_here
 
 from sniagp.chains.comparability import differences
 from sniagp.chains.cosmosis import read_chain
 from sniagp.chains.replay import Replay
+from sniagp.data.releases import RELEASES
+from sniagp.errors import InputError
 
 FOLDER = STORED / "format_2"
 DEFAULT_CMB, FREE_MNU = (FOLDER / "results" / name for name in ("default_cmb.txt", "free_mnu.txt"))
+PROBES = ROOT / "tests/cases/probes"
 MNU = "cosmological_parameters.mnu=0 0.06 1"
 EMCEE = ("runtime.sampler=emcee", "emcee.walkers=14", "emcee.samples=30", "emcee.nsteps=30")
 
@@ -67,6 +70,31 @@ def test_old_and_new_chains_compare_only_if_their_cmb_is_the_same(tmp_path):
         assert differences(*pair) == ["other likelihoods"]
     assert Replay(spa).notes == ()
     assert ["geometry alone" in note for note in Replay(varied).notes] == [True]
+
+
+@pytest.mark.parametrize(
+    ("section", "name", "cause"),
+    [("cmb", "cmb_formula.csv", "another convention"), ("bao", "bao_three.txt", "count twice")],
+)
+def test_a_chain_whose_table_is_now_refused_still_replays_with_a_note(tmp_path, section, name, cause):
+    table = shutil.copy(PROBES / name, tmp_path)
+    new_chain(tmp_path, f"{section}.dataset=custom", f"{section}.data_file={table}", f"{section}.check_fit=F")
+    path = tmp_path / "chain.txt"
+    path.write_text(path.read_text().replace("## check_fit = F\n", ""))
+    assert [f"[{section}] are now refused" in x and cause in x for x in Replay(read_chain(path)).notes] == [
+        True
+    ]
+    (tmp_path / name).write_text("")
+    with pytest.raises(InputError):
+        Replay(read_chain(path))
+
+
+def test_so_does_one_whose_supernovae_borrowed_a_releases_matrix(tmp_path):
+    matrix = [f"supernovae.covmat_file={RELEASES['union3'].matrix}", "supernovae.covmat_kind=total"]
+    new_chain(tmp_path, f"supernovae.data_file={PROBES / 'nodes_new.csv'}", *matrix)
+    path = tmp_path / "chain.txt"
+    path.write_text(re.sub(r"## (supernovae\.)?covmat_.*\n", "", path.read_text()))
+    assert ["other magnitudes than Union3" in note for note in Replay(read_chain(path)).notes] == [True]
 
 
 def as_released(chain):

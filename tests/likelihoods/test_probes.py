@@ -151,7 +151,12 @@ def test_every_cmb_quantity_in_any_order_of_columns(tmp_path):
     table = write(tmp_path / "cmb.csv", "".join(",".join(map(str, line)) + "\n" for line in lines))
     values = cosmology(hubble=68.2, omega_m=0.302, ombh2=0.0224, w=-1, wa=0)
     block = start_block(
-        "union3_desi_cmb", PROBES, "cmb.dataset=custom", f"cmb.data_file={table}", values=values
+        "union3_desi_cmb",
+        PROBES,
+        "cmb.dataset=custom",
+        f"cmb.data_file={table}",
+        "cmb.check_fit=F",
+        values=values,
     )
     assert block["data_vector", "cmb_chi2"] == pytest.approx(7, abs=1e-3)
 
@@ -166,7 +171,8 @@ def test_the_bbn_prior():
         ("quantity,mean,theta_star\ntheta_star,1.041,1e-7\n", "far from 0.0104"),
         ("quantity,mean,ombh2\nombh2,0.049,1e-7\n", "far from 0.022"),
         ("quantity,mean,ns\nns,0.96,1e-5\n", "not one of theta_star"),
-        ("quantity,mean,error\nR,1.75,0.005\n", "no column R"),
+        ("quantity,mean\nR,1.75\n", "has no errors"),
+        ("quantity,mean,R\nR,1.75,2e-5\nl_A,301.8,2e-4\n", "no column for l_A"),
         ("quantity,mean,R\nR,1.75,2e-5\nR,1.75,2e-5\n", "twice"),
         ("quantity,mean,R,l_A\nR,1.75,1,0.5\nl_A,301,0.5,1\n", "covariance itself"),
         ("quantity,mean,ombh2\nombh2,0.022,4e7\n", "covariance itself"),

@@ -63,6 +63,25 @@ def test_the_same_data_cannot_count_twice(tmp_path, name):
     assert start_block(with_section(tmp_path, again), f"{PROBES} again", *apart)["data_vector", "again_n"]
 
 
+@pytest.mark.parametrize(("name", "z"), [("bao_forest_again.txt", 2.33), ("bao_boss.txt", 0.51)])
+def test_bao_that_share_a_redshift_are_refused_in_those_words(tmp_path, name, z):
+    again = (
+        f"[again]\nfile = modules/bao/sniagp_bao.py\nlike_name = again\ndata_file = tests/cases/probes/{name}"
+    )
+    ini = with_section(tmp_path, again)
+    with pytest.raises(SystemExit, match=f"sharing a redshift, z = {z}.*allow_overlap") as refusal:
+        start_block(ini, f"{PROBES} again")
+    assert "galaxies" not in str(refusal.value)
+    assert start_block(ini, f"{PROBES} again", "again.allow_overlap=T")["data_vector", "again_n"] == 2
+
+
+def test_set_up_prints_each_error_and_a_goodness_of_fit(capsys):
+    pipeline("union3_desi_cmb", PROBES, "cmb.dataset=custom", "cmb.data_file=tests/cases/probes/cmb_la.csv")
+    printed = capsys.readouterr().out
+    assert "DH_over_rs at z = 2.33: 8.631546 +- 0.101" in printed and "l_A: 301.76 +- 0.09" in printed
+    assert "[bao] Goodness of fit: chi2 = 6.0 for 8" in printed and "[cmb] Goodness of fit" in printed
+
+
 @needs_csl
 @pytest.mark.parametrize(
     ("file", "options"),

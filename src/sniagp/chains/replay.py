@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,27 +11,19 @@ from cosmosis import DataBlock, Inifile, LikelihoodPipeline
 from sniagp.analysis.conditioning import Point
 from sniagp.analysis.emulation import interpolate
 from sniagp.arrays import Array
-from sniagp.chains.comparability import counts_neutrinos_as_cold
 from sniagp.chains.cosmosis import Chain
+from sniagp.chains.stored_modules import KINDS, neutrino_notes, stored_module
 from sniagp.errors import InputError, reading
 from sniagp.model.parameters import Values
-from sniagp.pipeline.base import QUICK, Module
-from sniagp.pipeline.chronometers import ChronometerGpModule, ChronometerLikelihoodModule
-from sniagp.pipeline.distances import DistancesModule
-from sniagp.pipeline.probes import GEOMETRY_ALONE, BaoModule, CmbModule
+from sniagp.pipeline.base import QUICK
 from sniagp.pipeline.runs import hooks, record
-from sniagp.pipeline.runs.ini import listed_likelihoods, substituted
+from sniagp.pipeline.runs.ini import listed_likelihoods
 from sniagp.pipeline.supernovae import SupernovaeModule
 from sniagp.progress import bar
 from sniagp.solvers.dense import DenseSolver, gaussian
 from sniagp.solvers.exact import ExactSolver
 from sniagp.solvers.problem import Solution
 
-_MODULES: tuple[type[Module], ...] = (
-    *(DistancesModule, ChronometerGpModule),
-    *(SupernovaeModule, ChronometerLikelihoodModule, BaoModule, CmbModule),
-)
-_KINDS = {kind.name: kind for kind in _MODULES}
 # In ln L: well above the fast solvers' error and CAMB's noise, and too little to move a posterior.
 _TOLERANCE = 0.05
 _CHECKED_POINTS = 3
@@ -49,36 +40,6 @@ class _FewCalls(DenseSolver):
         if gp is None or self.problem.process is None:
             return super().solve(v, missed, residual, gp)
         return gaussian(ExactSolver(self.problem, self.problem.process).noise(gp), residual())
-
-
-def _ours(chain: Chain, section: str, name: str) -> Module:
-    """The module as it was when the chain was made."""
-    kind = _KINDS[name]
-    options = kind.own_options(
-        chain.options(section), {*chain.ini.defaults(), *substituted(chain.ini, section)}
-    )
-    if kind is SupernovaeModule and not chain.model(section).marginalise_gp:
-        options["solver"] = "dense"  # which has no set-up
-    if kind is CmbModule and "data_file" not in options:
-        options.setdefault("dataset", record.UNRECORDED_CMB)
-    module = kind(options)
-    if isinstance(module, CmbModule) and not chain.ini.has_option(record.NEUTRINOS, section):
-        module.use_data(replace(module.probe.data, assumed_mnu=None), module.like_name)
-    if chain.ini.get(record.DATA, section, fallback=module.fingerprint) != module.fingerprint:
-        raise InputError(f"The files have changed since the chain was made: see [{section}] in its header.")
-    return module
-
-
-def neutrino_notes(chain: Chain) -> tuple[str, ...]:
-    """What the reader of a chain with a compressed CMB must know about its neutrinos."""
-    varied = any(key in chain.priors for key in record.NEUTRINO_MASSES)
-    if counts_neutrinos_as_cold(chain):
-        harm = (
-            "its limit on their mass is too weak" if varied else "it is biased unless their mass is 0.06 eV"
-        )
-        return (f"The CMB of {chain.path.name} counted neutrinos as cold matter, so {harm}. Run it again.",)
-    datasets = (chain.options(s).get("dataset", "").lower() for s, name in chain.modules() if name == "cmb")
-    return (GEOMETRY_ALONE,) if varied and any(dataset != "bbn" for dataset in datasets) else ()
 
 
 def _foreign(chain: Chain, files: Mapping[str, str]) -> LikelihoodPipeline:
@@ -117,10 +78,14 @@ class Replay:
 
         foreign = _foreign(chain, {s: modules[s] for s in earlier if not chain.is_ours(s)})
         steps: dict[str, Step] = {module.name: module.execute for module in foreign.modules}
-        for section in (*earlier, *later):
-            if chain.is_ours(section) and modules[section] in _KINDS.keys() - {"supernovae"}:
-                steps[section] = _ours(chain, section, modules[section]).execute
-        module = _ours(chain, supernovae, SupernovaeModule.name)
+        stored = {
+            section: stored_module(chain, section, modules[section])
+            for section in (*earlier, *later)
+            if chain.is_ours(section) and modules[section] in KINDS.keys() - {"supernovae"}
+        }
+        steps |= {section: other.execute for section, (other, _) in stored.items() if other}
+        module, notes = stored_module(chain, supernovae, SupernovaeModule.name)
+        notes += tuple(note for _, own in stored.values() for note in own)
         assert isinstance(module, SupernovaeModule)
         if isinstance(module.likelihood.solver, DenseSolver):
             module.likelihood.solver = _FewCalls(module.likelihood.problem)
@@ -130,7 +95,7 @@ class Replay:
         self._after = [module.execute, *(steps[section] for section in later if section in steps)]
         self._replayed = [supernovae, *steps]
         self._foreign = [module.name for module in foreign.modules]
-        self.notes = (*self._check(), *neutrino_notes(chain))
+        self.notes = (*self._check(), *notes, *neutrino_notes(chain))
 
     def _block(self, point: Mapping[str, float]) -> DataBlock:
         block = DataBlock()

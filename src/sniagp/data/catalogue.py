@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from sniagp.arrays import Array, Arrays
-from sniagp.data.cells import measured
+from sniagp.data.cells import DECLINATIONS, RIGHT_ASCENSIONS, measured
 from sniagp.data.meanings import NAMES
 from sniagp.data.releases import RELEASES, Download
 from sniagp.data.surveys import survey_number
 from sniagp.data.tables import Table, read_table
-from sniagp.data.text import same_name
+from sniagp.data.text import plain, same_name
+from sniagp.data.units import DEGREES
 from sniagp.errors import InputError, nearest
 
 
@@ -27,7 +28,8 @@ def surveys(table: Table) -> list[float | str]:
 def read_supernovae(path: Path, keys: Collection[str], columns: Sequence[str] = ()) -> Table:
     """`read_table`, allowing for the releases' headers wherever a copy of one turns up."""
     spare = [release.spare_name for release in RELEASES.values() if release.spare_name]
-    return read_table(path, keys, columns, spare=spare)
+    roles = {plain(name): DEGREES for name in (*RIGHT_ASCENSIONS, *DECLINATIONS)}
+    return read_table(path, keys, columns, spare=spare, roles=roles)
 
 
 @dataclass(frozen=True, eq=False)

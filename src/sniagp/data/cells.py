@@ -5,25 +5,23 @@ import numpy as np
 from sniagp.arrays import Array
 from sniagp.data.surveys import survey_number
 from sniagp.data.tables import Table
-from sniagp.data.text import plain
+from sniagp.data.text import MISSING, NINES, plain
 
 RIGHT_ASCENSIONS = ("RA", "RAJ2000", "RAdeg", "HOST_RA")
 DECLINATIONS = ("DEC", "DECL", "DEJ2000", "DECJ2000", "DEdeg", "DECdeg", "HOST_DEC")
 
-_NINES = (99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 9999, 99999)
-MISSING = (-9, -9.99, -9.999, *(-value for value in _NINES))
 # These can be real, as in NDOF, so they count as missing only where they stand apart from the other values.
-_SUSPECT = (*_NINES, -10)
+_SUSPECT = (*NINES, -10)
 _LABELS = ("idsurvey", "type")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y"), 1.0) | dict.fromkeys(("false", "f", "no", "n"), 0.0)
 
 
 def _placeholders(name: str, values: Array) -> Array:
     if name in map(plain, DECLINATIONS[:-1]):  # -9 is on the sky, except among SNANA's host columns
-        return np.isin(np.abs(values), _NINES)
+        return np.isin(np.abs(values), NINES)
     missing = np.isin(values, MISSING)
     if name in map(plain, RIGHT_ASCENSIONS):
-        return missing | (np.isin(values, _NINES) & (values > 360))
+        return missing | (np.isin(values, NINES) & (values > 360))
     if name in _LABELS:
         return missing
     suspect = np.isin(values, _SUSPECT)

@@ -9,11 +9,14 @@ import numpy as np
 
 from sniagp.arrays import Array, Cholesky, log_polynomials
 from sniagp.data.cells import measured
-from sniagp.data.goodness import Goodness, fit
+from sniagp.data.goodness import fit
 from sniagp.data.matrices import KINDS, read_covariance
 from sniagp.data.meanings import error_names
+from sniagp.data.measurements import CHECK_MATRIX, error_column, wrong_kind
 from sniagp.data.releases import FILES
 from sniagp.data.tables import NoHeader, Table, read_table
+from sniagp.data.text import NUMBER, plain
+from sniagp.data.units import RATE
 from sniagp.errors import InputError
 from sniagp.options import Options, choice
 
@@ -23,6 +26,9 @@ _ERRORS = tuple(
     dict.fromkeys(("errHz", "Hz_error", "Hz_err", "H_error", "H_err", "errH", *error_names(*_RATES)))
 )
 _BARE = ("z", "H", "error")
+_ROLES = {plain(name): RATE for name in (*_RATES, *_ERRORS)}
+_RENAME = "Rename one, or list the names in order as the option columns."
+_SMALL_ERROR = 0.002  # of H: below any measurement's, and above what an inverse gives as a covariance
 _FLAG = "moresco15"
 _DEGREE = 2  # in ln(1 + z), for the goodness of fit: chronometers constrain no more
 
@@ -49,14 +55,14 @@ class Chronometers:
 
 
 def _column(table: Table, usual: tuple[str, ...]) -> tuple[str, Array]:
-    name = table.first(usual, "Rename one, or list the names in order as the option columns.")
+    name = table.first(usual, _RENAME)
     return name, table.numbers(name)
 
 
 def _errors(table: Table) -> Array:
-    name, errors = _column(table, _ERRORS)
-    table.require(errors > 0, name, "is not positive")
-    return errors
+    if (column := error_column(table, _ERRORS)) is None:
+        raise InputError(f"{table.path} has no errors, such as a column {_ERRORS[0]} or error. {_RENAME}")
+    return column.errors
 
 
 def _open_table(options: ChronometerOptions) -> Table:
@@ -64,7 +70,7 @@ def _open_table(options: ChronometerOptions) -> Table:
         raise InputError("columns describes a data_file, but none is given.")
     path = Path(options.data_file).expanduser() if options.data_file else FILES / "chronometers_32.csv"
     try:
-        return read_table(path, _REDSHIFTS, options.columns)
+        return read_table(path, _REDSHIFTS, options.columns, roles=_ROLES)
     except NoHeader as error:
         if len(error.cells) == len(_BARE) and not error.names:
             return read_table(path, (), _BARE)
@@ -92,9 +98,11 @@ def _covariance(table: Table, z: Array, h: Array, options: ChronometerOptions) -
             raise InputError("covmat_file replaces the option covariance: give only one of them.")
         errors = _errors(table) if kind == "systematic" else None
         matrix = read_covariance(Path(path).expanduser(), len(z), kind, errors, z.astype(str).tolist())
+        _check_matrix(table, h, matrix, path, kind)
         return matrix, f"covariance from {Path(path).name} ({kind})"
     if kind != "total":
         raise InputError(f"covmat_kind = {kind} describes a covmat_file, but none is given.")
+    _check_nothing_is_dropped(table)
     flagged = _flagged(table, options.covariance)
     # Moresco et al. (2020): per cent of H, each fully correlated across redshift.
     budget = read_table(FILES / "data_MM20.dat", ["z"])
@@ -106,16 +114,25 @@ def _covariance(table: Table, z: Array, h: Array, options: ChronometerOptions) -
     return matrix, f"correlated systematics on {flagged.sum()} of them"
 
 
-def _check_matrix(table: Table, covariance: Array, goodness: Goodness, origin: str) -> None:
-    """Refuses a matrix that neither the data nor their own errors bear out."""
-    if (
-        goodness.hopeless
-        and table.find(_ERRORS)
-        and np.median(covariance.diagonal() / _errors(table) ** 2) < 0.5
-    ):
+def _check_matrix(table: Table, h: Array, covariance: Array, path: str, kind: str) -> None:
+    """Refuses a matrix of the wrong kind, or one that the table's own errors contradict."""
+    share, inverted = (np.median(np.sqrt(x.diagonal()) / h) for x in (covariance, np.linalg.inv(covariance)))
+    if kind != "systematic" and share < _SMALL_ERROR < inverted < 1:
+        raise InputError(wrong_kind(path, kind, f"the median error is {share:.3%} of H"))
+    if errors := error_column(table, _ERRORS):
+        remedy = f"{CHECK_MATRIX} If the matrix is right, remove the column {errors.name}."
+        errors.check_against(covariance, path, remedy, may_add=True)
+
+
+def _check_nothing_is_dropped(table: Table) -> None:
+    """A systematic error may stand beside the total only if the statistical one does too."""
+    systematic, statistical = (
+        [name for name in table.names if word in plain(name)] for word in ("sys", "stat")
+    )
+    if systematic and not statistical and any(map(NUMBER.match, table.text(systematic[0]))):
         raise InputError(
-            f"The {origin} is smaller than the errors in {table.path}, and gives {goodness}. "
-            "Check covmat_kind."
+            f"{table.path} has the column {systematic[0]}, which would be ignored. Remove it, after adding "
+            "it to the errors in quadrature if they lack it."
         )
 
 
@@ -127,9 +144,11 @@ def load_chronometers(**keywords: Any) -> Chronometers:
     table.require((z >= 0) & (z <= 10), z_name, "is not a redshift between 0 and 10")
     h_name, h = _column(table, _RATES)
     table.require((h > 10) & (h < 1e4), h_name, "is not an expansion rate in km/s/Mpc")
+    first = np.unique(np.column_stack([z, h]), axis=0, return_index=True)[1]
+    repeated = "repeats an earlier row of that redshift, and would count twice"
+    table.require(np.isin(np.arange(len(z)), first), h_name, repeated, "Remove one of them.")
     covariance, origin = _covariance(table, z, h, options)
     goodness = fit(h, log_polynomials(z, _DEGREE), covariance)
-    _check_matrix(table, covariance, goodness, origin)
     note = (
         f"{len(z)} H(z) points from {table.path.name}, z = {z.min():g} to {z.max():g}; {origin}; {goodness}"
     )

@@ -9,7 +9,7 @@ from sniagp.arrays import Array
 from sniagp.data.matrices import KINDS, read_covariance
 from sniagp.data.meanings import MAGNITUDES, NAMES, error_column
 from sniagp.data.options import SampleOptions
-from sniagp.data.order import Match, match
+from sniagp.data.order import Match, holds_released_magnitudes, match
 from sniagp.data.releases import RELEASES
 from sniagp.data.tables import Table
 from sniagp.errors import InputError
@@ -69,6 +69,17 @@ def _keeps_released_order(found: Match, path: Path, variances: Array, errors: Ar
     return bool(as_released < as_table)
 
 
+def _refuse_other_data(table: Table, found: Match, magnitude: str) -> None:
+    """A later release may keep the names and the redshifts, but it has a matrix of its own."""
+    own = found.release
+    if not holds_released_magnitudes(table, found, magnitude):
+        raise InputError(
+            f"{table.path} has other magnitudes than {own.title}, whose matrix may not be theirs. Give their "
+            f"own covmat_file and covmat_kind. If you have only corrected the magnitudes of {own.title}, set "
+            f"covmat_file = {own.matrix} and covmat_kind = {own.covmat_kind}."
+        )
+
+
 def _sorted_release(table: Table, options: SampleOptions, z: str, magnitude: str) -> Match | None:
     """How the user's table relates to a release's, if it is one in another order."""
     if not options.data_file or table.holds_inverse:
@@ -84,6 +95,8 @@ def _sorted_release(table: Table, options: SampleOptions, z: str, magnitude: str
             f"The rows of {table.path} cannot be matched to those of {own.title}, whose order the matrix "
             "follows. Keep the release's names and IDSURVEY in the table, or give your own covmat_file."
         )
+    if found and not options.covmat_file and (found.certain or not found.moved.any()):
+        _refuse_other_data(table, found, magnitude)
     return found if found and found.moved.any() else None
 
 

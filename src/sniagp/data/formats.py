@@ -12,6 +12,7 @@ import numpy as np
 
 from sniagp.arrays import Array
 from sniagp.data.text import open_bytes, open_text, plain, refuse_oversized
+from sniagp.data.units import Roles, converted
 from sniagp.errors import InputError
 
 Columns = list[tuple[str, list[str]]]
@@ -110,23 +111,20 @@ def is_bordered(image: Array) -> bool:
     return len(image) > 1 and bool((image[1:, 0] - image[0, 1:] > 5).all())
 
 
-def _as_text(path: Path, table: Any) -> Columns:
+def _as_text(path: Path, table: Any, roles: Roles) -> Columns:
     refuse_oversized(path, len(table))
     columns = []
     for name in table.colnames:
         column = table[name]
         if np.ndim(column) != 1 or not hasattr(column, "dtype"):
             continue
-        values = np.asarray(column)
-        for unit in ("deg", "mag", "km / (s Mpc)"):
-            if column.unit and values.dtype.kind in "fiu" and column.unit.is_equivalent(unit):
-                values = values if column.unit == unit else values * column.unit.to(unit)
-        cells = np.where(np.ma.getmaskarray(column), "", values.astype(str))
-        columns.append((name, np.char.strip(cells).tolist()))
+        masked = np.where(np.ma.getmaskarray(column), "", np.asarray(column).astype(str))
+        cells = np.char.strip(masked).tolist()
+        columns.append((name, converted(name, cells, str(column.unit), roles) if column.unit else cells))
     return columns
 
 
-def read_columns(path: Path, form: str, keys: Collection[str]) -> tuple[Columns, bool]:
+def read_columns(path: Path, form: str, keys: Collection[str], roles: Roles) -> tuple[Columns, bool]:
     """The columns of a file of one of astropy's formats, and whether it also holds an inverse covariance."""
     from astropy.table import Table
 
@@ -138,7 +136,7 @@ def read_columns(path: Path, form: str, keys: Collection[str]) -> tuple[Columns,
             else:
                 with open_text(path) as file:
                     table = Table.read(file.read().splitlines(), format=form, guess=False)
-            return _as_text(path, table), False
+            return _as_text(path, table, roles), False
     with _fits(path) as units:
         tables = [unit for unit in units if hasattr(unit, "columns")]
         tables = [
@@ -147,7 +145,7 @@ def read_columns(path: Path, form: str, keys: Collection[str]) -> tuple[Columns,
         if len(tables) > 1:
             raise InputError(f"{path} holds {len(tables)} FITS tables. Save the one to use by itself.")
         if tables:
-            return _as_text(path, Table.read(tables[0])), False
+            return _as_text(path, Table.read(tables[0]), roles), False
         image = _image(path, units)
     if not is_bordered(image):
         raise InputError(f"{path} holds a FITS image and no table. If it is a matrix, it is the covmat_file.")

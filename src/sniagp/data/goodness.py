@@ -18,10 +18,14 @@ class Goodness:
     dof: int
 
     @property
-    def hopeless(self) -> bool:
+    def far(self) -> bool:
         """Beyond both chance and any modest misjudgement of the errors."""
-        far = self.chi2 - self.dof > 10 * math.sqrt(2 * self.dof)
-        return self.dof >= _MIN_DOF and self.chi2 > 2 * self.dof and far
+        return self.dof > 0 and self.chi2 - self.dof > max(self.dof, 10 * math.sqrt(2 * self.dof))
+
+    @property
+    def hopeless(self) -> bool:
+        """Far, and with enough rows that one outlier is not the likely cause."""
+        return self.dof >= _MIN_DOF and self.far
 
     @property
     def halved(self) -> bool:

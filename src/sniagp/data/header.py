@@ -14,6 +14,7 @@ _COMMENT = re.compile(r"[\s\"]*#(?!N/A\b|[A-Z/0]+[!?]|#+[,;\t]+[-\d])|END\w*:\s*
 _RULE = re.compile(r"(?=[-=\s|+:;,]*$).*[-=]{2}")
 _UNITS = re.compile(rf"(?:[\s,;|\"()\[\]-]|{UNIT})+$", re.IGNORECASE)
 _SNANA_KEY = re.compile(r"\s*(VARNAMES|SN|ROW|GAL):[ \t]*")
+_BRACKETED = re.compile(r"(\s*\[[^\[\]]+\])+\s*$")  # as Cobaya's BAO files have: [z] [value at z] [quantity]
 _DELIMITERS = ";,|\t "
 _TRIAL_ROWS = 20  # on which a separator is tried
 
@@ -24,6 +25,7 @@ class Header:
     delimiter: str
     start: int  # the index of the line at which the rows begin
     commented: bool = False
+    units: Sequence[str] = ()  # of the columns, if a line under the names gives them
 
 
 def is_row(line: str) -> bool:
@@ -54,14 +56,22 @@ def _below(lines: list[str], index: int, delimiter: str) -> int:
     return index + 2 if ruled_off or _UNITS.match(line) else index + 1
 
 
-def _candidates(lines: list[str], keys: Collection[str]) -> Iterator[tuple[tuple[int, ...], Header]]:
+def _names(line: str, delimiter: str) -> list[str]:
+    line = re.sub(r'^(\s*"?)#+ *', r"\1", line)
+    return re.findall(r"\[(.*?)\]", line) if _BRACKETED.match(line) else split(line, delimiter)
+
+
+def _candidates(
+    lines: list[str], keys: Collection[str], least: int
+) -> Iterator[tuple[tuple[int, ...], Header]]:
     """Each way to read a line as a header, after its merits in order of weight."""
     settled = False
     for index, line in enumerate(lines):
         bare = not _COMMENT.match(line)
         for delimiter in _DELIMITERS:
-            names = split(re.sub(r'^(\s*"?)#+ *', r"\1", line), delimiter)
-            if _has_number(names) or not (known := len({*map(plain, names)}.intersection(keys))):
+            names = _names(line, delimiter)
+            known = len({*map(plain, names)}.intersection(keys))
+            if _has_number(names) or known < (1 if bare else least):
                 continue
             start = _below(lines, index, delimiter)
             trial = list(islice(filter(is_row, lines[start:]), _TRIAL_ROWS))
@@ -70,14 +80,15 @@ def _candidates(lines: list[str], keys: Collection[str]) -> Iterator[tuple[tuple
             parted = not any(" " in cell and all(map(NUMBER.match, cell.split())) for cell in rows[0])
             settled |= numeric and (fits[0] or bare)
             merits = (numeric, fits[0], bare, sum(fits), known, -index, parted, delimiter != " ")
-            yield merits, Header(names[: used(names)], delimiter, start, not bare)
+            units = split(lines[index + 1], delimiter) if start > index + 1 else []
+            yield merits, Header(names[: used(names)], delimiter, start, not bare, units)
         if settled and bare:
             return  # the data have begun
 
 
-def find_header(lines: list[str], keys: Collection[str]) -> Header | None:
-    """The line that holds one of the names `keys` and best fits the rows below."""
-    candidates = _candidates(lines, {*map(plain, keys)})
+def find_header(lines: list[str], keys: Collection[str], least: int = 1) -> Header | None:
+    """The line that holds one of the names `keys` and best fits the rows below. A comment needs `least`."""
+    candidates = _candidates(lines, {*map(plain, keys)}, least)
     return max(candidates, key=lambda candidate: candidate[0], default=((), None))[1]
 
 

@@ -82,7 +82,9 @@ def _symmetrise(source: object, matrix: Array) -> None:
         upper[:] = lower[:] = (upper + lower) / 2
 
 
-def total_covariance(source: object, matrix: Array, kind: str, errors: Array | None = None) -> Array:
+def total_covariance(
+    source: object, matrix: Array, kind: str, errors: Array | None = None, remedy: str = ""
+) -> Array:
     """The checked total covariance from a matrix of one of the KINDS, which it may overwrite."""
     if errors is not None:
         matrix[np.diag_indices_from(matrix)] += errors**2
@@ -90,10 +92,8 @@ def total_covariance(source: object, matrix: Array, kind: str, errors: Array | N
     try:
         factor = Cholesky(matrix.copy())
     except NotPositiveDefinite as error:
-        raise InputError(
-            f"{source} is not positive definite, from row {error.row + 1}. "
-            f"Check that row, and that the matrix is of the kind {kind} (covmat_kind)."
-        ) from error
+        remedy = remedy or f"Check that row, and that the matrix is of the kind {kind} (covmat_kind)."
+        raise InputError(f"{source} is not positive definite, from row {error.row + 1}. {remedy}") from error
     return factor.inverse() if kind == "inverse" else matrix
 
 

@@ -15,6 +15,7 @@ from sniagp.data.tables import Table
 from sniagp.data.text import same_name
 
 _ROUNDING = 0.01  # mag: more than a printed magnitude loses, and far less than neighbours differ
+_SINGLE_PRECISION = 2e-4  # mag: the release's own rounding, and that of a copy in single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,3 +66,19 @@ def match(table: Table, release: Release, z: str, magnitude: str) -> Match | Non
         if np.ptp(values - original.numbers(name)) < 2 * _ROUNDING:
             return Match(release, original, np.arange(n), certain=True)
     return None
+
+
+def holds_released_magnitudes(table: Table, found: Match, magnitude: str) -> bool:
+    """Whether `magnitude`, or a column of a usual name, is the release's but for a constant and rounding."""
+    released = [found.table.numbers(name) for name in {found.table.find([x]) for x in MAGNITUDES} if name]
+    for name in filter(None, dict.fromkeys([magnitude, *(table.find([usual]) for usual in MAGNITUDES)])):
+        rounding = table.rounding(name)
+        if not (printed := ~np.isnan(rounding)).all() and name != magnitude:
+            continue
+        values, allowed = (
+            table.numbers(name, blanks=True),
+            2 * np.median(rounding[printed]) + _SINGLE_PRECISION,
+        )
+        if any(np.ptp((values - theirs[found.rows])[printed]) <= allowed for theirs in released):
+            return True
+    return False

@@ -18,6 +18,7 @@ from sniagp.errors import InputError
 
 M_SHOES = -19.253
 _MAX_MISSING = 0.02
+_ENOUGH_POSITIONS = 20  # for their range to show their unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +157,21 @@ class Sample:
         dec = self._complete(np.where(unknown, np.nan, dec), "DEC", purpose)
         if np.nanmax(np.abs(dec)) > 90:
             raise InputError(f"{purpose} needs RA and DEC in degrees, but DEC goes beyond 90.")
+        if len(self) >= _ENOUGH_POSITIONS and (
+            unit := _other_unit(ra[np.isfinite(ra)], dec[np.isfinite(dec)])
+        ):
+            raise InputError(
+                f"{purpose} needs RA and DEC in degrees, but RA only reaches {np.nanmax(ra):.3g}, so it "
+                f"seems to be in {unit}. Convert it to degrees."
+            )
         return unit_vectors(np.radians(ra), np.radians(dec))
+
+
+def _other_unit(ra: Array, dec: Array) -> str | None:
+    """The unit in which these positions would cover much of the sky, if in degrees they cover a sliver."""
+    if ra.max() <= 2 * np.pi and np.ptp(ra) > 1.5 * np.pi and np.abs(dec).max() <= np.pi / 2:
+        return "radians"
+    return "hours" if 18 < ra.max() <= 24 and np.ptp(ra) > 12 and np.ptp(dec) > 45 else None
 
 
 def unit_vectors(ra: Array, dec: Array) -> Array:

@@ -8,16 +8,16 @@ import numpy as np
 
 from sniagp.arrays import Array
 from sniagp.data.catalogue import Catalogue, read_supernovae
-from sniagp.data.cells import MISSING, measured
+from sniagp.data.cells import measured
 from sniagp.data.covariance import Covariance, sample_covariance
 from sniagp.data.goodness import Goodness, fit_supernovae
-from sniagp.data.meanings import HELIOCENTRIC, MAGNITUDES, REDSHIFTS, choose, magnitude_column
+from sniagp.data.meanings import HELIOCENTRIC, MAGNITUDES, NAMES, REDSHIFTS, choose, magnitude_column
 from sniagp.data.options import CalibratedOptions, SampleOptions
 from sniagp.data.releases import FILES, RELEASES
 from sniagp.data.sample import Sample
 from sniagp.data.surveys import survey_name, survey_number
 from sniagp.data.tables import NoHeader, Table, read_table
-from sniagp.data.text import same_name
+from sniagp.data.text import MISSING, same_name
 from sniagp.errors import InputError, nearest
 
 _HUBBLE_LENGTH = 4100.0  # Mpc, for H0 = 73: gives a redshift to a calibrator that has none
@@ -137,6 +137,14 @@ def _is_mock(catalogue: Catalogue, options: SampleOptions) -> bool:
     return paired and unmoved and options.covmat_kind == "total"
 
 
+def _refuse_repeated_rows(table: Table, names: str) -> None:
+    first: dict[tuple[str, ...], int] = {}
+    for row, cells in enumerate(zip(*table.columns.values())):
+        if first.setdefault(cells, row) != row:
+            problem = f"repeats row {first[cells] + 1} in every column, and would count twice"
+            raise table.error(row, names, problem, "Remove it, or set check_fit = F if the file is right.")
+
+
 def _check_fit(
     goodness: Goodness, catalogue: Catalogue, covariance: Covariance, options: SampleOptions
 ) -> None:
@@ -144,6 +152,8 @@ def _check_fit(
     if not (options.check_fit and own_files):
         return
     table = catalogue.table
+    if covariance.diagonal and (names := table.find(NAMES)):
+        _refuse_repeated_rows(table, names)
     if goodness.halved and covariance.matrix_share > _LIKE_A_TOTAL:
         raise InputError(
             f"The covariance of {table.path}, from {covariance.origin}, seems to count the errors twice: the "

@@ -1,9 +1,10 @@
 """Reads tables: whitespace-separated, CSV and SNANA text, and astronomy's formats through astropy."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +13,8 @@ import numpy as np
 from sniagp.arrays import Array
 from sniagp.data.formats import identify, read_columns
 from sniagp.data.header import EMPTY, Header, find_header, find_rows, is_row, split, used
-from sniagp.data.text import DECIMAL_COMMA, MAX_ROWS, open_text, plain, refuse_oversized
+from sniagp.data.text import DECIMAL_COMMA, MAX_ROWS, NUMBER, decimal, open_text, plain, refuse_oversized
+from sniagp.data.units import Roles, converted
 from sniagp.errors import InputError, nearest, reading
 
 _PREAMBLE = 500  # lines in which to look for the header
@@ -95,16 +97,22 @@ class Table:
             return values
         raise self.error(row, name, "is not a finite number")
 
-    def error(self, row: int, name: str, problem: str) -> InputError:
+    def rounding(self, name: str) -> Array:
+        """Half of the last digit that each cell of a column of numbers prints, and NaN in any other cell."""
+        numbers = (Decimal(decimal(cell)) if NUMBER.match(cell) else None for cell in self.text(name))
+        return np.array([np.nan if x is None else 0.5 * 10.0 ** int(x.as_tuple().exponent) for x in numbers])
+
+    def error(self, row: int, name: str, problem: str, remedy: str = "") -> InputError:
         where = f"{self.path}, row {row + 1}"
         if self.lines[row]:
             where += f" (line {self.lines[row]})"
-        return InputError(f"{where}: {name} = {self.text(name)[row]!r} {problem}. Correct that row.")
+        cell = self.text(name)[row]
+        return InputError(f"{where}: {name} = {cell!r} {problem}. {remedy or 'Correct that row.'}")
 
-    def require(self, good: Array, name: str, problem: str) -> None:
+    def require(self, good: Array, name: str, problem: str, remedy: str = "") -> None:
         """Refuses the first row that is not `good`."""
         if not good.all():
-            raise self.error(int(np.argmin(good)), name, problem)
+            raise self.error(int(np.argmin(good)), name, problem, remedy)
 
 
 def _no_header(path: Path, lines: list[str], problem: str) -> NoHeader:
@@ -146,12 +154,31 @@ def _fitted(names: list[str], rows: list[list[str]], spare: Collection[str]) -> 
     return names
 
 
-def _read_text(path: Path, keys: Collection[str], columns: Sequence[str], spare: Collection[str]) -> Table:
+def _filled(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The lines that are not empty, with their numbers."""
+    for number, line in enumerate(lines, 1):
+        if "\0" in line:
+            raise InputError(
+                f"{path}, line {number}, holds a NUL byte, so the file is damaged or is not UTF-8 text. "
+                "Copy it again, or save it as UTF-8."
+            )
+        if not EMPTY.match(line):
+            yield number, line
+
+
+def _read_text(
+    path: Path,
+    keys: Collection[str],
+    columns: Sequence[str],
+    spare: Collection[str],
+    least: int,
+    roles: Roles,
+) -> Table:
     with open_text(path) as file:
-        filled = ((number, line) for number, line in enumerate(file, 1) if not EMPTY.match(line))
+        filled = _filled(path, file)
         numbered = list(islice(filled, _PREAMBLE))
         top = [line for _, line in numbered]
-        header = _named(path, top, keys, columns) if columns else find_header(top, keys)
+        header = _named(path, top, keys, columns) if columns else find_header(top, keys, least)
         if header is None:
             raise _no_header(path, top, f"with any of the columns {', '.join(islice(keys, _NAMES_SHOWN))}")
         body = [entry for entry in numbered[header.start :] if is_row(entry[1])]
@@ -172,7 +199,11 @@ def _read_text(path: Path, keys: Collection[str], columns: Sequence[str], spare:
             f"{'the first row has' if columns else 'the header names'} {len(names)} columns. "
             "Correct the line, or start it with # if it is not data."
         )
-    table = _assemble(path, list(zip(names, map(list, zip(*rows.values())))), list(rows))
+    found = list(zip(names, map(list, zip(*rows.values()))))
+    for place, ((name, cells), unit) in enumerate(zip(found, header.units)):
+        if len(header.units) >= len(names) and (unit := unit.strip("()")):
+            found[place] = name, converted(name, cells, unit, roles)
+    table = _assemble(path, found, list(rows))
     sample = (cell for cells in islice(rows.values(), 100) for cell in cells if "," in cell)
     return replace(table, decimal_comma=any(map(DECIMAL_COMMA.match, sample)))
 
@@ -183,19 +214,26 @@ def _assemble(path: Path, columns: list[tuple[str, list[str]]], lines: list[int]
 
 
 def read_table(
-    path: Path, keys: Collection[str], columns: Sequence[str] = (), *, spare: Collection[str] = ()
+    path: Path,
+    keys: Collection[str],
+    columns: Sequence[str] = (),
+    *,
+    spare: Collection[str] = (),
+    least: int = 1,
+    roles: Roles | None = None,
 ) -> Table:
     """Reads the table whose header holds at least one of the names `keys`.
 
     `columns` names the first columns of a text table that has no header; the rest are ignored. The header may
-    end with one of the lower-case names `spare` although the rows lack that column.
+    end with one of the lower-case names `spare` although the rows lack that column. A comment is a header
+    only if it holds `least` of the keys. A column with a declared unit is converted to that of its role.
     """
     with reading(path):
         if (form := identify(path)) == "text":
-            return _read_text(path, keys, columns, spare)
+            return _read_text(path, keys, columns, spare, least, roles or {})
         if columns:
             raise InputError(f"{path} names its own columns. Remove the option columns.")
-        found, holds_inverse = read_columns(path, form, keys)
+        found, holds_inverse = read_columns(path, form, keys, roles or {})
     if not found or not found[0][1]:
         raise InputError(f"{path} has a header but no rows.")
     return replace(_assemble(path, found, [0] * len(found[0][1])), holds_inverse=holds_inverse)

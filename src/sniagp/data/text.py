@@ -11,6 +11,8 @@ from typing import IO, Any
 from sniagp.errors import InputError
 
 MAX_ROWS = 25_000
+NINES = (99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 9999, 99999)
+MISSING = (-9, -9.99, -9.999, *(-value for value in NINES))  # what tables hold in place of a missing value
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d*[.,]?\d+|\d+\.)([eE][-+]?\d+)?$")
 DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$")  # never a thousands mark
 
@@ -29,6 +31,11 @@ def open_text(path: Path) -> IO[str]:
 
 def open_bytes(path: Path) -> IO[bytes]:
     return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
+
+
+def decimal(cell: str) -> str:
+    """A cell that matches NUMBER, as Python spells it."""
+    return cell.replace("\N{MINUS SIGN}", "-").replace(",", ".")
 
 
 def refuse_oversized(source: object, rows: int) -> None:

@@ -5,7 +5,8 @@ import numpy as np
 from sniagp.arrays import Array
 from sniagp.cosmology.distances import Distances
 from sniagp.cosmology.interpolation import Interpolator
-from sniagp.data.probes import BAO_POWERS, Measurements
+from sniagp.data.bao_quantities import bao_factors, bao_powers
+from sniagp.data.measurements import Measurements
 from sniagp.errors import InputError
 from sniagp.likelihoods.gaussian import GaussianProbe, Prediction, check_rate
 
@@ -15,8 +16,8 @@ class BaoLikelihood(GaussianProbe):
 
     def __init__(self, data: Measurements) -> None:
         super().__init__(data)
-        z, self._d_m_power, d_h, rs = np.transpose([BAO_POWERS[name] for name in data.quantities]).copy()
-        self._scale, self._h_power, self._rs_power = data.z**z, -d_h, rs
+        self._d_m_power, d_h, rs = bao_powers(data.quantities)
+        self._scale, self._h_power, self._rs_power = bao_factors(data.quantities, data.z), -d_h, rs
         self._needs_ruler = bool(rs.any())
         self._to_data = Interpolator(data.z)
 

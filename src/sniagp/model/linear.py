@@ -81,8 +81,8 @@ def _own_shape(
                 f"The template {name} must be one finite number for each of the {len(sample)} rows."
             )
         return values
-    if file and name in file.columns:
-        return file.shape(name, sample, affected)
+    if file and (column := file.column(name)):
+        return file.shape(column, sample, affected)
     known = [*TEMPLATES, *(file.columns if file else ()), *sample.columns]
     try:
         sample.lookup([name], "templates")  # may fetch the release's metadata
@@ -91,17 +91,25 @@ def _own_shape(
     return sample.coordinate([name], f"templates = {name}")
 
 
+def _refuse_constant(shape: Shape) -> None:
+    if np.nanmin(shape.values) == np.nanmax(shape.values):
+        raise InputError(
+            f"The template {shape.name} is {np.nanmin(shape.values):g} in every row, so it cannot be told "
+            "from the absolute magnitude. Check its column and that column's unit, or remove the template."
+        )
+
+
 def _shapes(sample: Sample, options: ModelOptions, arrays: Mapping[str, ArrayLike]) -> dict[str, list[Shape]]:
     """Those of each template."""
     names = list(dict.fromkeys(map(str.lower, options.templates)))
     file = TemplateFile(options.template_file) if options.template_file else None
-    if file and not set(names) & set(file.columns):
+    if file and not any(map(file.column, names)):
         raise InputError(
             f"template_file would have no effect. Name its columns ({', '.join(file.columns)}) in templates."
         )
     affected, shapes = sample.flow | options.affect_calibrators, {}
     for name in names:
-        if name in TEMPLATES and (name in arrays or (file and name in file.columns)):
+        if name in TEMPLATES and (name in arrays or (file and file.column(name))):
             raise InputError(f"{name} is a built-in template. Give your own shape another name.")
         if template := TEMPLATES.get(name):
             found, touched = template.shapes(sample, options), affected | template.on_calibrators
@@ -109,6 +117,9 @@ def _shapes(sample: Sample, options: ModelOptions, arrays: Mapping[str, ArrayLik
             found = [Shape(name, upright(name), _own_shape(name, sample, affected, file, arrays))]
             touched = affected
         shapes[name] = [shape._replace(values=shape.values * touched) for shape in found]
+        # The other built-in shapes can only be made constant by a cut, which a scan's variants may make.
+        if template is None or name == "mass_step":
+            _refuse_constant(shapes[name][0])
     return shapes
 
 

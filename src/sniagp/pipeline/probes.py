@@ -8,7 +8,7 @@ from itertools import takewhile
 from cosmosis import DataBlock
 from cosmosis.runtime.parameter import Parameter
 
-from sniagp.data.probes import BaoOptions, CmbOptions, Measurements, load_bao, load_cmb
+from sniagp.data.probes import BaoOptions, CmbOptions, Measurements, describe, load_bao, load_cmb
 from sniagp.errors import InputError
 from sniagp.likelihoods.bao import BaoLikelihood
 from sniagp.likelihoods.cmb import NO_HORIZON, CmbLikelihood
@@ -19,6 +19,7 @@ from sniagp.pipeline.block import LikelihoodWriter, has, number
 from sniagp.pipeline.distance_section import SECTION, read_curve, read_distances, read_unphysical
 from sniagp.pipeline.module import Module, OverlapOptions
 from sniagp.pipeline.runs import hooks, record
+from sniagp.pipeline.runs.overlap import shared_redshifts
 
 logger = logging.getLogger(__name__)
 
@@ -60,11 +61,6 @@ class ProbeModule(Module):
             block["data_vector", f"{self.like_name}_inverse_covariance"] = self.probe.precision
 
 
-def _bins(data: Measurements) -> set[tuple[float, str]]:
-    """What was measured and where, which a survey keeps from one release to the next."""
-    return set(zip(data.z.round(2).tolist(), data.quantities))
-
-
 def _refuse_replaced_horizon(block: DataBlock) -> None:
     """CAMB overwrites a sampled rs_zdrag and says nothing, but the block's log shows it."""
     log = hooks.log(block)
@@ -78,17 +74,19 @@ def _refuse_replaced_horizon(block: DataBlock) -> None:
 class BaoModule(ProbeModule):
     name = "bao"
     option_classes = (BaoOptions, BaoName, OverlapOptions)
-    double_counting = "It has BAO of the same galaxies, which would count twice."
+    double_counting = "Two sets of BAO that share a redshift often share their survey."
     probe: BaoLikelihood
 
     def __init__(self, options: Mapping[str, str]) -> None:
         data = load_bao(**BaoOptions.among(options))
         self.use(BaoLikelihood(data), BaoName(**BaoName.among(options)).like_name)
-        self.claims = _bins(data)
-        if self.claims & _bins(load_bao()):
+        self.claims = self.probe.redshifts.tolist()
+        if shared_redshifts(self.claims, load_bao().z):
             self.overlaps = ("desi*",)
         self._checked = False
         logger.info(f"{data.title}: {len(data.z)} measurements, z = {data.z.min():g} to {data.z.max():g}")
+        for line in describe(data):
+            logger.info(line)
 
     def predict(self, block: DataBlock) -> Prediction:
         if not self._checked:
@@ -114,6 +112,8 @@ class CmbModule(ProbeModule):
             self.claims, self.overlaps = ("cmb",), _FULL_CMB
             self.double_counting = "It measures the same sky, so the CMB would count twice."
         logger.info(f"Using {data.title}: {', '.join(data.quantities)}")
+        for line in describe(data):
+            logger.info(line)
         if data.caveat:
             logger.info(data.caveat)
 

@@ -1,6 +1,6 @@
 """Finds data that would be counted twice, and likelihoods that would not be counted at all."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from itertools import combinations
 
@@ -10,11 +10,21 @@ from sniagp.pipeline.base import Module, OverlapOptions
 from sniagp.pipeline.runs.ini import listed_likelihoods
 from sniagp.pipeline.runs.trial import Run, Trial
 
+_SAME_REDSHIFT = 0.008  # a bin's effective redshift moves by up to this from one release to the next
 
-def _refuse(section: str, module: Module, other: str) -> None:
+
+def shared_redshifts(first: Collection[object], second: Collection[object]) -> list[float]:
+    """Of two modules' claims, those that are redshifts and belong to the same bin."""
+    ours, theirs = ([z for z in claims if isinstance(z, float)] for claims in (first, second))
+    return [z for z in ours if any(abs(z - other) < _SAME_REDSHIFT for other in theirs)]
+
+
+def _refuse(
+    section: str, module: Module, other: str, fault: str = "seem to count the same data twice"
+) -> None:
     allow = f" If the data are independent, set allow_overlap = T in [{section}]."
     raise InputError(
-        f"[{section}] and {other} seem to count the same data twice. {module.double_counting}"
+        f"[{section}] and {other} {fault}. {module.double_counting}"
         + (allow if OverlapOptions in module.option_classes else "")
     )
 
@@ -22,7 +32,12 @@ def _refuse(section: str, module: Module, other: str) -> None:
 def check_claims(modules: dict[str, Module]) -> None:
     """Between modules of ours."""
     for (earlier, first), (later, second) in combinations(modules.items(), 2):
-        if set(first.claims) & set(second.claims) and not (first.allow_overlap or second.allow_overlap):
+        if first.allow_overlap or second.allow_overlap:
+            continue
+        if shared := shared_redshifts(second.claims, first.claims):
+            fault = f"are refused for sharing a redshift, z = {shared[0]:g}, whose data may count twice"
+            _refuse(later, second, f"[{earlier}]", fault)
+        if set(first.claims) & set(second.claims):
             _refuse(later, second, f"[{earlier}]")
 
 

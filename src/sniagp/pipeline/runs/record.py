@@ -60,6 +60,16 @@ def _files(pipeline: LikelihoodPipeline) -> dict[str, str]:
     return {name: _digest(path) for name, path in found.items() if path.is_file()}
 
 
+def files_unchanged(ini: Inifile, section: str) -> bool:
+    """Whether a section names files, and each still has the contents that the record gives."""
+    given, prefix = section_text(ini, section), f"{section.lower()}."
+    recorded = {
+        key.removeprefix(prefix): x for key, x in written_in(ini, FILES).items() if key.startswith(prefix)
+    }
+    paths = {option: Path(given[option]).expanduser() for option in recorded}
+    return bool(paths) and all(path.is_file() and _digest(path) == recorded[x] for x, path in paths.items())
+
+
 def record_parameters(ini: Inifile, parameters: Iterable[Parameter]) -> None:
     table = {str(p): f"{float(p.start)!r} | {p.prior if p.is_varied() else 'fixed'}" for p in parameters}
     write_section(ini, PARAMETERS, table)
