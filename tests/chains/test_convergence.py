@@ -56,7 +56,7 @@ def test_both_commands_show_it(tmp_path):
     root = cobaya_chains(tmp_path, (0, 1))
     assert read_posterior(root).r_minus_one == pytest.approx(0.5, rel=0.1)
     assert re.search(
-        r"R - 1 is 0\.5\d between the 2 chains of base\. That is over", sniagp_here("report", root)
+        r"R - 1 is 0\.5\d\d between the 2 chains of base\. That is over", sniagp_here("report", root)
     )
     table = sniagp_here("compare", CASES / "base", STORED / "results/union3_emcee.txt", "-o", tmp_path)
     assert "between the quarters of base." in table and "between the 8 walkers of union3_emcee.txt" in table

@@ -59,6 +59,13 @@ def test_a_cobaya_chain_keeps_its_configuration_and_each_likelihood(cases):
     assert chain.log_post == pytest.approx(chain.log_like - chain.minus_log_priors["0"])
 
 
+def test_quantiles_are_numpys_in_whatever_order_they_are_asked_for():
+    chain, rng = read_posterior(CASES / "nested"), np.random.default_rng(0)
+    for key, q in zip(rng.choice([OMEGA_M, W], 60), rng.choice([0, 1, *rng.random(10)], 60)):
+        expected = np.quantile(chain.columns[key], q, weights=chain.weights, method="inverted_cdf")
+        assert chain.quantile(key, q) == expected
+
+
 def test_a_configuration_runs_no_python(cases):
     with (cases / "base.updated.yaml").open("a") as file:
         file.write(f"extra: !!python/object/apply:os.mkdir ['{cases / 'made'}']\n")

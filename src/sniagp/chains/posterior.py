@@ -35,6 +35,27 @@ class Range:
         return cls(float(low), float(high), True, (low + edge, high - edge))
 
 
+class _Quantiles:
+    """Sorting is most of the work in the report of a long chain, and each table asks for the same numbers.
+
+    So every answer is kept. Of the sorted columns, which are as large as the chain, only the latest is.
+    """
+
+    def __init__(self, columns: Arrays, weights: Array) -> None:
+        self._columns, self._weights = columns, weights
+        self._answers: dict[tuple[str, float], float] = {}
+        self._latest: dict[str, tuple[Array, Array]] = {}  # the rows in order, and their cumulative weight
+
+    def at(self, name: str, q: float) -> float:
+        if (name, q) not in self._answers:
+            if name not in self._latest:
+                order = np.argsort(self._columns[name])
+                self._latest = {name: (order, np.cumsum(self._weights[order]))}
+            order, below = self._latest[name]
+            self._answers[name, q] = float(self._columns[name][order[np.searchsorted(below / below[-1], q)]])
+        return self._answers[name, q]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Posterior:
     path: Path
@@ -83,8 +104,13 @@ class Posterior:
     def error(self, name: str) -> float:
         return float(np.sqrt(self.weights @ (self.columns[name] - self.mean(name)) ** 2))
 
+    @cached_property
+    def _quantiles(self) -> _Quantiles:
+        return _Quantiles(self.columns, self.weights)
+
     def quantile(self, name: str, q: float) -> float:
-        return float(np.quantile(self.columns[name], q, weights=self.weights, method="inverted_cdf"))
+        """The least value of a column at or below which the share `q` of the posterior lies."""
+        return self._quantiles.at(name, q)
 
     def flat_prior(self, name: str) -> bool:
         return name in self.priors and self.priors[name].flat

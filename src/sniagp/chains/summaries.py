@@ -45,8 +45,7 @@ def _notes(chain: Posterior) -> tuple[str, ...]:
     if (test := chain.convergence) is None:
         return chain.notes
     parts = f"{test.chains} {'walkers' if chain.ensemble else 'chains'}" if test.chains > 1 else "quarters"
-    value = f"{test.r_minus_one:.2g}" if test.r_minus_one < 10 else f"{test.r_minus_one:.0f}"
-    note = f"R - 1 is {value} between the {parts} of {chain.path.name}."
+    note = f"R - 1 is {test.r_minus_one:.3f} between the {parts} of {chain.path.name}."
     if test.r_minus_one > _CONVERGED:
         note += f" That is over {_CONVERGED}: run it for longer before you quote it."
     return (*chain.notes, note)
