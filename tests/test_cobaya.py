@@ -131,7 +131,7 @@ def test_a_mistake_at_a_point_is_not_taken_for_zero_likelihood():
 
 
 def test_the_manuals_examples(tmp_path):
-    whole, options = map(
+    whole, options, later = map(
         yaml_load, re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/cobaya.md").read_text(), re.S)
     )
     whole["likelihood"][NAME] |= options | {"z_max": 0.03, "d_prior": "0.1", "nu_prior": "0.5"}
@@ -141,6 +141,11 @@ def test_the_manuals_examples(tmp_path):
     whole["sampler"]["mcmc"]["max_samples"] = 20
     chain = run(whole, resume=True)[1].samples()
     assert len(chain) == 20 and np.isfinite(chain["chi2__SN"]).all()
+
+    later["output"], later["post"]["remove"]["likelihood"] = whole["output"], NAME
+    later["post"]["add"]["likelihood"][NAME] |= {"z_max": 0.02, "d_prior": "0.1", "nu_prior": "0.5"}
+    (reweighted,) = run(later)[1].samples()
+    assert len(reweighted) == 14 and (reweighted["chi2__SN"] != chain["chi2__SN"].to_numpy()[6:]).all()
 
 
 def test_it_does_not_import_cosmosis():
