@@ -1,15 +1,15 @@
 name: distances
 version: "0.2.0"
-purpose: Distances in a flat, curved or w0-wa universe
+purpose: Distances in a flat or curved universe, with w0-wa or your own dark energy
 interface: sniagp_distances.py
 attribution: [The sniagp developers]
 rules: BSD 2-clause licence
 cite: []
 assumptions:
-    - FLRW with matter, curvature and w(a) = w + wa (1 - a)
+    - FLRW with matter, curvature and w(a) = w + wa (1 - a), or a model of your own
     - No radiation by default. With it, T_CMB = 2.7255 K, N_eff = 3.044, one massive neutrino and standard recombination
 explanation: >
-    Integrates c / H by Simpson's rule and writes the distances section as the standard library does.
+    Integrates c / H by Simpson's rule, or for a model by polynomials that are refined until exact, and writes the distances section as the standard library does.
 
 params:
     zmax:
@@ -17,15 +17,24 @@ params:
         type: real
         default: 3.0
     nz:
-        meaning: Points in the grid, evenly spaced in ln(1 + z)
+        meaning: Points in the grid, evenly spaced in ln(1 + z). More are added about a model's fixed breaks
         type: int
         default: 120
     radiation:
         meaning: Add photons and neutrinos, and compute the sound horizon and the acoustic angle
         type: bool
         default: false
+    dark_energy:
+        meaning: A model's Python file, which is run as code, or the name of a shipped one. It replaces w and wa
+        type: str
+        default: none
 
 inputs:
+    dark_energy:
+        <name>:
+            meaning: With a model - each of its parameters. One that the values file lacks is sampled under the model's priors
+            type: real
+            default:
     cosmological_parameters:
         hubble:
             meaning: H0 in km/s/Mpc. Give this or h0; if both, they must agree
@@ -95,6 +104,9 @@ outputs:
             type: real 1d
         unphysical:
             meaning: Only when H stops being real and positive - 0 up to that redshift, then growing
+            type: real 1d
+        sniagp_curve:
+            meaning: Only for a model with a step or another narrow feature - D_C as polynomials, for sniagp's own likelihoods
             type: real 1d
         rs_zdrag:
             meaning: With radiation - the sound horizon at the drag epoch, Mpc

@@ -29,6 +29,16 @@ def _add_simulate(parser: argparse.ArgumentParser) -> None:
         truth.add_argument(
             "--" + name.replace("_", "-"), type=float, default=default, help="default: %(default)s"
         )
+    truth.add_argument(
+        "--model", metavar="FILE", help="a dark-energy model's file or name, in place of w and wa"
+    )
+    truth.add_argument(
+        "--parameter",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="one of that model's parameters, such as w0=-0.9",
+    )
     truth.add_argument("--m", type=float, help="default: -19.253, or 0 for distance moduli")
     gp = parser.add_argument_group("planted Gaussian process")
     gp.add_argument("--kernel", help="matern (the default if --sigma is given) or rbf")
@@ -115,7 +125,8 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--burn", type=float, default=0.3, help=_BURN)
 
     init = command(
-        "init", "Copy modules/, pipelines/, values/ and priors/ into a directory. Overwrites nothing."
+        "init",
+        "Copy models/, modules/, pipelines/, values/ and priors/ into a directory. Overwrites nothing.",
     )
     init.add_argument("directory", type=Path, metavar="DIR")
 

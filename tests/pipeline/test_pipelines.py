@@ -177,4 +177,4 @@ def test_module_yaml_lists_what_is_written(module, name, options):
             written.add((section, re.sub("^(supernovae|chronometers|bao|cmb)_", "<like_name>_", key)))
     listed = {(section, key) for section, keys in outputs.items() for key in keys}
     assert written <= listed
-    assert {key for _, key in listed - written} <= {"unphysical", "hubble", "ombh2"}
+    assert {key for _, key in listed - written} <= {"unphysical", "sniagp_curve", "hubble", "ombh2"}

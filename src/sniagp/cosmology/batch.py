@@ -48,12 +48,13 @@ def distances_at(z: Array, values: Mapping[str, Any], dark_energy: DarkEnergy | 
             past.light[unphysical != 0] = 1 / H_FLOOR  # any smooth curve, so that all that follows is finite
             if past.errors is not None:
                 past.errors[unphysical != 0] = 0
-        series = panels.series(past.light)
+        series, horizons = (
+            expansion.horizons(panels, past, values["ombh2"])
+            if radiation
+            else (panels.series(past.light), ())
+        )
         d_c, slope = at.read(panels.edges, C * series, panels.lasting)
-        results = [d_c, np.divide(1 + at.z, slope, out=slope), unphysical]
-        if radiation:
-            results += expansion.horizons(panels, past, series, values["ombh2"])
-        return results, past.errors
+        return [d_c, np.divide(at.one_plus_z, slope, out=slope), unphysical, *horizons], past.errors
 
     def solve(values: Values, n: int) -> list[Array]:
         panels = expansion.first_panels(fluid, values, n, X_END if radiation else at.x.item(-1))

@@ -5,6 +5,7 @@ import hashlib
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -183,20 +184,29 @@ class DarkEnergy:
     def has_moving_breaks(self) -> bool:
         return self.moving_breaks is not None
 
+    @property
+    def is_smooth(self) -> bool:
+        """Whether a spline can follow H on a grid that is dense about `fixed_breaks`."""
+        return (
+            self.moving_breaks is None and self.fineness == 1 and not (self.is_density and self.fixed_breaks)
+        )
+
+    @cached_property
+    def fixed_breaks(self) -> tuple[float, ...]:
+        """The redshifts in `breaks`, if that is a list."""
+        return tuple(sorted(set(self._fixed_breaks[0].tolist())))
+
     def break_redshifts(self, values: Values, n: int) -> Array:
         return self._fixed_breaks if self.moving_breaks is None else self.moving_breaks(None, values, n)
 
     def _slope(self, panels: Panels, values: Values, n: int) -> Array:
         """d ln(density) / d ln(1 + z) = 3 (1 + w) at the nodes."""
-        slope = self.function(panels.z, values, n)
-        slope += 1
-        slope *= 3
-        return slope
+        return 3.0 * (self.function(panels.z, values, n) + 1.0)
 
     def on_panels(self, panels: Panels, values: Values, n: int) -> tuple[Array, Array | None]:
         if self.is_density:
             density = self.function(panels.z, values, n)
-            density /= density[:, :1].copy()
+            density = density / density[:, :1]
             return np.maximum(np.minimum(density, 1e130, out=density), -1e130, out=density), None
         slope = self._slope(panels, values, n)
         return expansion.exponential(panels.running(slope)), slope

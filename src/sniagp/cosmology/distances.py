@@ -1,6 +1,8 @@
 """Distances from an expansion history, on a grid in redshift."""
 
 import math
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sniagp.arrays import Array
+from sniagp.cosmology.curve import Curve
+from sniagp.cosmology.dark_energy import DarkEnergy, load_dark_energy
 from sniagp.cosmology.friedmann import (
     H_FLOOR,
     C,
@@ -19,9 +23,13 @@ from sniagp.cosmology.friedmann import (
     transverse,
     w0wa_exponents,
 )
+from sniagp.cosmology.model_grid import ModelGrid
+from sniagp.cosmology.panels import Redshifts
 from sniagp.cosmology.radiation import MNU, Horizons, density
 from sniagp.errors import InputError
-from sniagp.options import Options, between
+from sniagp.options import Options, between, refuse_unknown
+
+LAMBDA = {"w": -1.0, "wa": 0.0}  # a cosmological constant
 
 
 class Distances(NamedTuple):
@@ -42,6 +50,7 @@ class Distances(NamedTuple):
     ombh2: float | None = None
     omch2: float | None = None
     ommh2: float | None = None  # with the massive neutrino
+    curve: Curve | None = None  # of a model that is too rough to be read from the grid by a spline
 
     @property
     def d_a(self) -> Array:
@@ -50,6 +59,13 @@ class Distances(NamedTuple):
     @property
     def mu(self) -> Array:
         return modulus(self.d_m * (1 + self.z))
+
+    def through(self, at: Redshifts) -> "Distances":
+        """The same model on a grid from `grid_through`, if a spline through this one would not be exact."""
+        if self.curve is None or at.z.item(-1) > self.z.item(-1):
+            return self
+        marks = None if self.unphysical is None else np.interp(at.z, self.z, self.unphysical)
+        return Distances(at.z, *self.curve.distances(at), marks, *self[5:-1])
 
 
 def modulus(d_l: Array) -> Array:
@@ -165,31 +181,65 @@ def _grid(zmax: float, nz: int) -> Grid:
 
 
 _with_radiation = lru_cache(maxsize=8)(RadiationGrid)
+_for_model = lru_cache(maxsize=8)(lambda grid, breaks: ModelGrid(grid.z, breaks))
 
 
 def flrw(
     hubble: float,
     omega_m: float,
     omega_k: float = 0.0,
-    w: float = -1.0,
-    wa: float = 0.0,
+    w: float | None = None,
+    wa: float | None = None,
     *,
     ombh2: float | None = None,
     mnu: float | None = None,
     zmax: float = GridOptions.zmax,
     nz: int = GridOptions.nz,
+    dark_energy: DarkEnergy | str | os.PathLike[str] | None = None,
+    **parameters: float,
 ) -> Distances:
     """FLRW distances, with `hubble` in km/s/Mpc.
 
     There is no radiation unless `ombh2` is given. Then there are photons and neutrinos, one of which has the
     mass `mnu` (0.06 eV) and counts in `omega_m`, and the result has `rs_zdrag` and `thetastar`.
+
+    Dark energy has w(a) = w + wa (1 - a), with -1 and 0 by default. Or it is the model `dark_energy`, whose
+    `parameters` are given by name. A file's path or a shipped model's name is loaded afresh at each call.
     """
-    if ombh2 is not None:
-        grid = _with_radiation(_grid(zmax, nz))
-        return grid.flrw(hubble, omega_m, omega_k, w, wa, ombh2, MNU if mnu is None else mnu)
-    if mnu is not None:
+    if ombh2 is None and mnu is not None:
         raise InputError("mnu would be ignored, since there is no radiation. Give ombh2 too.")
-    return _grid(zmax, nz).flrw(hubble, omega_m, omega_k, w, wa)
+    grid, mnu = _grid(zmax, nz), MNU if mnu is None else mnu
+    if dark_energy is not None:
+        model = load_dark_energy(dark_energy)
+        point = {"hubble": hubble, "omega_m": omega_m, "omega_k": omega_k}
+        point |= {} if ombh2 is None else {"ombh2": ombh2, "mnu": mnu}
+        point |= _own_values(model, {"w": w, "wa": wa} | parameters)
+        if not all(map(math.isfinite, point.values())):
+            raise InputError("omega_m, omega_k and the model's parameters must be finite.")
+        floats = {name: float(x) for name, x in point.items()}
+        return Distances._make(_for_model(grid, model.fixed_breaks).fields(model, floats))
+    if parameters:
+        raise InputError(
+            f"Unknown parameter {next(iter(parameters))}. Use w and wa, or give a model as dark_energy."
+        )
+    w, wa = LAMBDA["w"] if w is None else w, LAMBDA["wa"] if wa is None else wa
+    if ombh2 is None:
+        return grid.flrw(hubble, omega_m, omega_k, w, wa)
+    return _with_radiation(grid).flrw(hubble, omega_m, omega_k, w, wa, ombh2, mnu)
+
+
+def _own_values(model: DarkEnergy, keywords: Mapping[str, float | None]) -> dict[str, float]:
+    """A value for each of the model's parameters, among which there may be a w or a wa."""
+    given = {name.lower(): value for name, value in keywords.items() if value is not None}
+    for name in LAMBDA.keys() - model.priors.keys():
+        if given.pop(name, LAMBDA[name]) != LAMBDA[name]:
+            raise InputError(
+                f"{name} would be ignored, since the model {model.name} replaces w and wa. Leave it out."
+            )
+    refuse_unknown(given, model.priors, "parameter")
+    if missing := [name for name in model.priors if name not in given]:
+        raise InputError(f"The model {model.name} needs a value for {', '.join(missing)}.")
+    return given
 
 
 def unphysical_chi2(amount: float) -> float:

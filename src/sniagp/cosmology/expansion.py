@@ -1,6 +1,7 @@
 """The expansion history of n models at once, on panels that are divided until every integral is exact."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
@@ -10,9 +11,9 @@ import numpy as np
 from sniagp.arrays import Array
 from sniagp.cosmology import friedmann
 from sniagp.cosmology.friedmann import H_FLOOR
-from sniagp.cosmology.panels import NODES, TOLERANCE, Panels, highest_terms, locate, powers
+from sniagp.cosmology.panels import NODES, TOLERANCE, Panels, highest_terms, locate, powers, values_at
 from sniagp.cosmology.radiation import BARYON_LOADING, MNU, tabulated_density
-from sniagp.cosmology.recombination import Z_PIVOT, many_redshifts
+from sniagp.cosmology.recombination import Z_PIVOT, many_redshifts, redshifts
 from sniagp.errors import InputError
 
 Values = Mapping[str, Any]  # by name: a float, or an (n, 1) column
@@ -191,20 +192,34 @@ def _errors(
     return errors
 
 
-def horizons(panels: Panels, past: History, series: Array, ombh2: Any) -> tuple[Array, ...]:
-    """What `friedmann.early_fields` takes, as (n, 1) columns. `series` is the integral of `past.light`."""
-    rows = np.arange(len(series))[:, None]
+def _sound(panels: Panels, past: History, ombh2: Any) -> Array:
+    """`past.light` for sound. Before the last node it falls as exp(-x), and so is its own integral."""
+    return past.light / np.sqrt(3.0 + 3 * BARYON_LOADING * ombh2 / panels.one_plus_z)
+
+
+def horizons(panels: Panels, past: History, ombh2: Any) -> tuple[Array, tuple[Array, ...]]:
+    """The series of D_C / c, and what `friedmann.early_fields` takes, as (n, 1) columns."""
+    rows, sound = np.arange(len(past.light))[:, None], _sound(panels, past, ombh2)
     pivot = NODES * (panels.edges < X_PIVOT).sum(axis=1, keepdims=True)
     epochs = many_redshifts(ombh2, np.sqrt(past.squared[rows, pivot]))
-    sound = past.light / np.sqrt(3 + 3 * BARYON_LOADING * ombh2 / panels.one_plus_z)
-    travelled = panels.series(sound)
-    # Before the last node radiation rules, so that `sound` falls as exp(-x) and is its own integral.
-    whole = travelled[:, -1].sum(axis=1, keepdims=True) + sound[:, -1:]
+    series, travelled = panels.series(past.light), panels.series(sound)
     panel, t, _ = locate(panels.edges, np.log1p(epochs))
     panel, terms = panel % panels.count, powers(t)
+    whole = travelled[:, -1].sum(axis=1, keepdims=True) + sound[:, -1:]
     rulers = whole - np.einsum("knm,nmk->nm", terms, travelled[rows, panel])
     distances = np.einsum("knm,nmk->nm", terms, series[rows, panel])
-    return epochs[:, :1], epochs[:, 1:], rulers[:, :1], rulers[:, 1:], distances[:, :1]
+    return series, (epochs[:, :1], epochs[:, 1:], rulers[:, :1], rulers[:, 1:], distances[:, :1])
+
+
+def one_horizon(panels: Panels, past: History, ombh2: float) -> tuple[Array, tuple[float, ...]]:
+    """`horizons` for one model, for which Python's own numbers are three times quicker."""
+    edges, sound = panels.edges[0].tolist(), _sound(panels, past, ombh2)
+    epochs = redshifts(ombh2, math.sqrt(past.squared.item(NODES * bisect_left(edges, X_PIVOT))))
+    both = panels.series(np.concatenate((past.light, sound)))
+    whole = sum(both[1, -1].tolist()) + sound.item(-1)
+    distance, at_star = values_at(edges, both, math.log1p(epochs[0]))
+    (at_drag,) = values_at(edges, both[1:], math.log1p(epochs[1]))
+    return both[:1], (*epochs, whole - at_star, whole - at_drag, distance)
 
 
 def as_columns(values: Mapping[str, Any]) -> tuple[Values, int]:

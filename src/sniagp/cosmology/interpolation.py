@@ -1,5 +1,6 @@
 """Carries distances from any module's redshift grid to the data."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ from scipy.interpolate import BSpline
 from scipy.sparse.linalg import splu
 
 from sniagp.arrays import Array
+from sniagp.cosmology.curve import grid_through
+from sniagp.cosmology.panels import Redshifts
 from sniagp.errors import InputError
 
 MAG_PER_LN = 5 / np.log(10)
@@ -54,17 +57,26 @@ class Interpolator:
 
     def __init__(self, z: Array, rows: Array | None = None) -> None:
         self.z, self._rows, self._grid = z, np.eye(len(z)) if rows is None else rows, b""
+        self._kept: dict[bytes, tuple[Spline, Array]] = {}  # for the last few grids, which may take turns
+
+    @cached_property
+    def own_grid(self) -> Redshifts:
+        """For `Distances.through`: a grid on which this is exact for any model, however rough."""
+        return grid_through(self.z)
 
     def __getstate__(self) -> dict[str, Any]:
         """The spline's factorisation cannot be pickled, and the next call makes it again."""
-        return vars(self) | {"spline": None, "_grid": b""}
+        return vars(self) | {"spline": None, "_grid": b"", "_kept": {}}
 
     def use_grid(self, grid: Array) -> bool:
         """Makes `matrix`, for the values at `grid[used]`. False if the grid has not changed."""
-        if grid.tobytes() == self._grid:
+        if (key := grid.tobytes()) == self._grid:
             return False
-        self.spline = Spline(grid, self.z)
-        self.used, self.matrix, self._grid = self.spline.used, self.spline.after(self._rows), grid.tobytes()
+        if key not in self._kept:
+            spline = Spline(grid, self.z)
+            self._kept = dict([*self._kept.items()][-2:]) | {key: (spline, spline.after(self._rows))}
+        self.spline, self.matrix = self._kept[key]
+        self.used, self._grid = self.spline.used, key
         return True
 
     def unphysical(self, marks: Array | None) -> float:

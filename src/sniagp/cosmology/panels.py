@@ -4,6 +4,7 @@ A step or a kink does no harm at the edge between two panels. Anywhere else it s
 highest terms, as does any feature that is too narrow, and the panel is then divided.
 """
 
+from bisect import bisect_left
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +19,7 @@ _T = chebyshev.chebpts2(NODES)  # a panel runs from t = -1 to 1
 _INWARD = 1e-11 * np.array([1, *[0] * (NODES - 2), -1])  # so that each end takes its own side of a step
 # These matrices act on the values at a panel's nodes.
 _TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(_T, NODES - 1))
-_HIGHEST = _TO_CHEBYSHEV[-2:].copy()
+_HIGHEST, _BOTH = _TO_CHEBYSHEV[-2:].T.copy(), np.ones(2)
 _INTEGRAL = np.array([chebyshev.cheb2poly(c) for c in chebyshev.chebint(_TO_CHEBYSHEV, lbnd=-1).T])
 _WEIGHTS = _INTEGRAL.sum(axis=1)
 _RUNNING = _INTEGRAL @ np.vander(_T, NODES + 1, increasing=True).T
@@ -32,8 +33,7 @@ def nodes_between(low: Array, high: Array) -> Array:
 
 def highest_terms(values: Array) -> Array:
     """The size of each panel's last two Chebyshev terms, from the values at its nodes, as one flat array."""
-    terms = abs(_HIGHEST.dot(values.reshape(-1, NODES).T))
-    return terms[0] + terms[1]
+    return abs(values.reshape(-1, NODES).dot(_HIGHEST)).dot(_BOTH)
 
 
 class Panels:
@@ -47,6 +47,7 @@ class Panels:
         self.edges, self.lasting, self.count = edges, lasting, edges.shape[1] - 1
         low, high = edges[:, :-1], edges[:, 1:]
         self.half = (high - low) / 2
+        self._half_at_nodes = self.half.repeat(NODES, axis=1)
         self.x = nodes_between(low, high).reshape(len(edges), -1)
         self.x[:, 0] = 0
         self.z = np.expm1(self.x)
@@ -59,36 +60,23 @@ class Panels:
         """How much each panel's error counts, from 0 to 1: a narrow one adds little to an integral."""
         return np.minimum(6 * self.half / np.minimum(self.edges[:, 1:] + 0.01, 1), 1)
 
-    @cached_property
-    def _running_matrix(self) -> Array:
-        return self._running(np.eye(self.x.size))
-
-    def _from_zero(self, values: Array, matrix: Array) -> tuple[Array, Array]:
-        """`matrix` applied to each panel, and the integral up to the start of each."""
-        rows = values.reshape(-1, NODES)
-        totals = rows.dot(_WEIGHTS).reshape(-1, self.count) * self.half
-        before = np.zeros(totals.shape)
-        np.add.accumulate(totals[:, :-1], axis=1, out=before[:, 1:])
-        within = rows.dot(matrix).reshape(len(totals), self.count, -1)
-        within *= self.half[..., None]
-        return within, before
-
-    def _running(self, values: Array) -> Array:
-        within, before = self._from_zero(values, _RUNNING)
-        within += before[..., None]
-        return within.reshape(values.shape)
+    def _integrate(self, values: Array, matrix: Array) -> tuple[Array, Array]:
+        """`matrix` applied to each panel, and the integral up to the start of each, with a row for each."""
+        rows = (values * self._half_at_nodes).reshape(-1, NODES)
+        totals = rows.dot(_WEIGHTS)
+        return rows.dot(matrix), np.add.accumulate(totals.reshape(-1, self.count), 1).ravel() - totals
 
     def running(self, values: Array) -> Array:
         """The integral from x = 0 to each node."""
-        if self.lasting and values.size * self.x.size < 300_000:  # few enough for one product to be quicker
-            return values.dot(self._running_matrix)
-        return self._running(values)
+        within, before = self._integrate(values, _RUNNING)
+        within += before[:, None]
+        return within.reshape(values.shape)
 
     def series(self, values: Array) -> Array:
         """The integral from x = 0 as a polynomial on each panel: (n, P, NODES + 1) coefficients of t^k."""
-        within, before = self._from_zero(values, _INTEGRAL)
-        within[..., 0] += before
-        return within
+        within, before = self._integrate(values, _INTEGRAL)
+        within[:, 0] += before
+        return within.reshape(-1, self.count, NODES + 1)
 
     def divided(self, rows: Array, errors: Array) -> "Panels":
         """The panels of these models, in which those with too large an error, (len(rows), P), become three.
@@ -116,6 +104,18 @@ def locate(edges: Array, x: Array) -> tuple[Array, Array, Array]:
     return panel, (x - low) / half - 1, half
 
 
+def values_at(edges: list[float], series: Array, x: float) -> list[float]:
+    """The values at one x of a few `Panels.series` that share their edges."""
+    panel = bisect_left(edges, x) - 1
+    t, values = 2 * (x - edges[panel]) / (edges[panel + 1] - edges[panel]) - 1, []
+    for coefficients in series[:, panel, ::-1].tolist():
+        value = 0.0
+        for coefficient in coefficients:
+            value = value * t + coefficient
+        values.append(value)
+    return values
+
+
 def powers(t: Array) -> Array:
     """t^0 to t^NODES, along a new first axis."""
     table = np.empty((NODES + 1, *t.shape))
@@ -130,7 +130,7 @@ class Redshifts:
     """Reads integrals, and what was integrated, at the fixed redshifts `z`."""
 
     def __init__(self, z: Array) -> None:
-        self.z, self.x = z, np.log1p(z)
+        self.z, self.x, self.one_plus_z = z, np.log1p(z), 1 + z
         self._table = b"", np.empty(0), np.empty(0)  # for the last lasting panels
 
     def _matrices(self, edges: Array) -> tuple[Array, Array]:
@@ -149,7 +149,7 @@ class Redshifts:
         if len(edges) == 1 and (lasting or len(series) > 1):
             matrices = self._matrices(edges)
             used = series.reshape(len(series), -1)[:, : len(matrices[0])]
-            return [used @ matrix for matrix in matrices[: 1 + slope]]
+            return [used.dot(matrices[0]), used.dot(matrices[1])] if slope else [used.dot(matrices[0])]
         panel, t, half = locate(edges, self.x[None])
         terms, coefficients = powers(t), series.reshape(-1, NODES + 1).T.take(panel, axis=1)
         value = np.einsum("knm,knm->nm", terms, coefficients)

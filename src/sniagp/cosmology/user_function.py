@@ -85,13 +85,15 @@ class UserFunction:
         except Exception as error:
             raise InputError(self._explain(error, z, point)) from error
         array = np.asarray(result)
+        if z is not None and array.dtype == z.dtype and array.shape == z.shape:
+            return array
         if array.dtype.kind == "c":
             array = np.where(array.imag == 0, array.real, np.nan)
         if array.dtype.kind not in "fiub" or (z is not None and array.shape not in (z.shape, (), (1,))):
             wanted = "a list of redshifts" if z is None else "one number for each redshift"
             found = f"an array of shape {array.shape}" if array.dtype.kind in "fiub" else f"{result!r:.40}"
             raise InputError(f"{self.place}: {self.name} must return {wanted}, but returned {found}.")
-        return array
+        return array.astype(float)
 
     def _explain(self, error: Exception, z: Array | None, point: Mapping[str, Any]) -> str:
         message = failure(error, self._files, self.place)
@@ -145,7 +147,16 @@ class UserFunction:
         return result
 
     def __call__(self, z: Array | None, values: Mapping[str, Any], n: int) -> Array:
-        """(n, K) at the redshifts `z`, which are (n, K) or (1, K). For `breaks`, z is None."""
+        """(n, K) at the redshifts `z`, which are (n, K) or (1, K). For `breaks`, z is None.
+
+        The result may be the user's own array, and must not be changed.
+        """
+        if n == 1 and z is not None:  # a pipeline's case, in which each microsecond shows
+            point = self._keywords(values)
+            for name, x in point.items():
+                point[name] = np.float64(x.item() if type(x) is np.ndarray else x)
+            result = self._one(z[0], point)
+            return result[None] if result.size == z.size else np.full(z.shape, result)
         if n > 1 and self.broadcasts:
             try:
                 return self.together(z, values, n)

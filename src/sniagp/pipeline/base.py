@@ -7,6 +7,7 @@ from typing import ClassVar
 from cosmosis import DataBlock
 from cosmosis.runtime.parameter import Parameter as Setting
 
+from sniagp.cosmology.dark_energy import DarkEnergy
 from sniagp.model.parameters import Parameter
 from sniagp.options import Options, refuse_unknown
 
@@ -35,6 +36,10 @@ class Module:
 
     marginalised: Collection[Parameter] = ()  # each with the prior that it is integrated under
 
+    dark_energy: DarkEnergy | None = None  # a user's model, from which this module computes distances
+    checks_early = True  # the run is refused if that model has early dark energy beside a compressed CMB
+    lookalikes: Mapping[str, str] = {}  # cosmological parameters that it ignores, with the name that it reads
+
     # These are set after __init__.
     allow_overlap = False
     fisher: object = False  # that sampler is in use, and reads <like_name>_theory and _inverse_covariance
@@ -51,6 +56,10 @@ class Module:
         NAME_1 stands for NAME with any number.
         """
         return {}
+
+    def cosmology(self, block: DataBlock) -> dict[str, float]:
+        """For a module with `dark_energy`: this point, as `distances_at` takes it."""
+        raise NotImplementedError
 
     def check(self, varied: Mapping[str, Setting]) -> None:
         """Refuses what cannot be done with these parameters, named "section--name", varied."""

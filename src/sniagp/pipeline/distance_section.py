@@ -4,27 +4,31 @@ Arrays go through CosmoSIS's C interface. Its Python methods copy and convert ea
 nine arrays takes as long as the likelihood itself.
 """
 
-from ctypes import byref, c_double, c_int, c_void_p
+from ctypes import POINTER, c_double, c_int
+from typing import Any
 
 import numpy as np
 from cosmosis import DataBlock
 
 from sniagp.arrays import Array
+from sniagp.cosmology.curve import Curve
 from sniagp.cosmology.distances import Distances, modulus
 from sniagp.cosmology.interpolation import MAG_PER_LN
+from sniagp.cosmology.panels import Redshifts
 from sniagp.errors import InputError
-from sniagp.pipeline.block import LIBRARY, put_array
+from sniagp.pipeline.block import c_function, put_array, put_doubles
 
 SECTION = "distances"
 _SECTION = SECTION.encode()
-_length = LIBRARY.c_datablock_get_array_length  # negative if there is no such array
-_get, _put = LIBRARY.c_datablock_get_double_array_1d_preallocated, LIBRARY.c_datablock_put_double_array_1d
+_CURVE = b"sniagp_curve"
+_length = c_function("get_array_length")  # negative if there is no such array
+_get = c_function("get_double_array_1d_preallocated", POINTER(c_double), POINTER(c_int), c_int)
 
 
-def _read(pointer: c_void_p, name: bytes, n: int) -> Array:
+def _read(pointer: int, name: bytes, n: int) -> Array:
     """One of the arrays, which must have n floating-point values."""
     buffer, size = (c_double * n)(), c_int()
-    if _get(pointer, _SECTION, name, buffer, byref(size), n) or size.value != n:
+    if _get(pointer, _SECTION, name, buffer, size, n) or size.value != n:
         raise InputError(
             f"There are no distances: distances/{name.decode()} is missing or has the wrong length. "
             "Put a module such as distances, chronometer_gp or camb earlier in [pipeline] modules."
@@ -34,21 +38,39 @@ def _read(pointer: c_void_p, name: bytes, n: int) -> Array:
 
 def read_curve(block: DataBlock, name: bytes, n: int) -> Array:
     """A further array on the grid of `read_distances`."""
-    return _read(c_void_p(block._ptr), name, n)
+    return _read(block._ptr, name, n)
 
 
 def read_unphysical(block: DataBlock) -> Array | None:
     """The mark of an unphysical model, if there is one."""
-    pointer = c_void_p(block._ptr)
+    pointer = block._ptr
     n = _length(pointer, _SECTION, b"unphysical")
     return _read(pointer, b"unphysical", n) if n > 0 else None
 
 
 def read_distances(block: DataBlock, name: bytes) -> tuple[Array, Array, Array | None]:
     """The redshifts, the array `name`, and the mark of an unphysical model if there is one."""
-    pointer = c_void_p(block._ptr)
+    pointer = block._ptr
     n = max(_length(pointer, _SECTION, b"z"), 1)
     return _read(pointer, b"z", n), _read(pointer, name, n), read_unphysical(block)
+
+
+def read_exactly(block: DataBlock, at: Redshifts, *names: bytes) -> tuple[Any, ...]:
+    """The redshifts, each of the arrays `names` (d_a, d_m or h), and the mark of an unphysical model.
+
+    For a model with steps or other narrow features they are on the grid `at`, from `grid_through`.
+    """
+    pointer = block._ptr
+    n, size = max(_length(pointer, _SECTION, b"z"), 1), _length(pointer, _SECTION, _CURVE)
+    z, marks = _read(pointer, b"z", n), read_unphysical(block)
+    if size <= 0 or at.z.item(-1) > z.item(-1):
+        return z, *[_read(pointer, name, n) for name in names], marks
+    curve = Curve.unpack(_read(pointer, _CURVE, size))
+    if names == (b"d_a",):
+        arrays = {b"d_a": curve.d_a(at)}
+    else:
+        arrays = dict(zip((b"d_c", b"d_m", b"h"), curve.distances(at)))
+    return at.z, *[arrays[name] for name in names], None if marks is None else np.interp(at.z, z, marks)
 
 
 class DistanceWriter:
@@ -73,9 +95,11 @@ class DistanceWriter:
             np.add(np.log(positive) * per_ln, at_one_mpc, finite)
         else:
             mu[:] = modulus(d_l)
-        pointer, n = c_void_p(block._ptr), len(z)
+        pointer, n = block._ptr, len(z)
         for name, buffer in self._buffers:
-            if _put(pointer, _SECTION, name, buffer, n):
+            if put_doubles(pointer, _SECTION, name, buffer, n):
                 raise InputError("An earlier module has already written distances. Keep only one that does.")
         if distances.unphysical is not None:
             put_array(block, SECTION, "unphysical", distances.unphysical)
+        if distances.curve is not None:
+            put_array(block, SECTION, _CURVE.decode(), distances.curve.packed())

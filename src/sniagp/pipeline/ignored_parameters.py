@@ -21,15 +21,17 @@ _DENSITIES = ("omega_b", "ommh2", "omch2", "omega_c", "omnuh2", "omega_nu")
 _DENSITY_MARGIN = 1e-5  # in a density times h^2: a hundredth of the CMB's error on ommh2
 
 
+def lookalikes(radiation: bool) -> dict[str, str]:
+    """Other names for what `distances` reads. One is refused unless another module reads it."""
+    return _LOOKALIKES | _EARLY_LOOKALIKES if radiation else _LOOKALIKES
+
+
 class IgnoredParameters:
     """Finds them in the first block, and then checks them at each point, since they may vary."""
 
     def __init__(self, block: DataBlock, radiation: bool) -> None:
-        for theirs, ours in (_LOOKALIKES | _EARLY_LOOKALIKES if radiation else _LOOKALIKES).items():
-            if block.has_value(COSMOLOGY, theirs) and not block.has_value(COSMOLOGY, ours):
-                raise InputError(f"The parameter {theirs} would be ignored. Call it {ours}.")
         names = ["omega_lambda", *_FIXED, *_DENSITIES] if radiation else ["omega_lambda"]
-        self._present = [name for name in names if block.has_value(COSMOLOGY, name)]
+        self.present = [name for name in names if block.has_value(COSMOLOGY, name)]
 
     def check(
         self,
@@ -41,7 +43,7 @@ class IgnoredParameters:
         mnu: float = 0,
     ) -> None:
         """Refuses any whose value is not the one that these parameters imply."""
-        for name in self._present:
+        for name in self.present:
             value = number(block, COSMOLOGY, name)
             if name == "omega_lambda":
                 if abs(value + omega_m + omega_k - 1) > 1e-3:

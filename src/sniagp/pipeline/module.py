@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from cosmosis import DataBlock, option_section
 from threadpoolctl import threadpool_limits
 
+from sniagp.cosmology.dark_energy import SECTION as MODEL
 from sniagp.log import printed
 from sniagp.pipeline.base import Module, OverlapOptions
 from sniagp.pipeline.runs import hooks
@@ -46,6 +47,9 @@ def _set_up(kind: type[Module], config: DataBlock, section: str) -> Module:
     module.allow_overlap = OverlapOptions(**OverlapOptions.among(options)).allow_overlap
     if "fisher" in samplers(ini):
         module.fisher = _Outside([name for name in samplers(ini) if name != "fisher"])
+    if model := module.dark_energy:
+        for name, limits in model.priors.items():
+            hooks.add_parameter(pipeline, (MODEL, name), model.start[name], limits)
     obey_interrupts()
     hooks.after_set_up(pipeline, lambda: guard(pipeline))
     return module

@@ -21,7 +21,7 @@ from sniagp.model.process import every_gp_parameter
 from sniagp.model.templates import every_amplitude
 from sniagp.options import Options
 from sniagp.pipeline.block import LikelihoodWriter, has, number, write_all
-from sniagp.pipeline.distance_section import read_distances
+from sniagp.pipeline.distance_section import read_exactly
 from sniagp.pipeline.module import Module, OverlapOptions
 
 logger = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ class SupernovaeModule(Module):
 
     def inputs(self, block: DataBlock) -> Inputs:
         """The arguments of the likelihood's `evaluate` and `predict`."""
-        z, d_a, unphysical = read_distances(block, b"d_a")
+        z, d_a, unphysical = read_exactly(block, self.likelihood.design.theory.own_grid, b"d_a")
         if has(block, "chronometer_gp", "mu_covariance"):
             raise InputError(
                 "These distances come from chronometer_gp with mean_only = T, and their uncertainty would be "

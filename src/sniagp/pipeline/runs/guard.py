@@ -11,6 +11,7 @@ from cosmosis import DataBlock, LikelihoodPipeline
 
 from sniagp.log import printed
 from sniagp.pipeline.runs import hooks, record
+from sniagp.pipeline.runs.dark_energy import check_model, check_parameters
 from sniagp.pipeline.runs.fatal import stop
 from sniagp.pipeline.runs.ini import listed_likelihoods, samplers
 from sniagp.pipeline.runs.marginalised import check_marginalised
@@ -21,6 +22,7 @@ from sniagp.pipeline.runs.trial import Run, Trial
 from sniagp.pipeline.runs.unread_options import check_options
 from sniagp.pipeline.runs.unread_values import (
     check_extra_output,
+    check_lookalikes,
     check_values,
     unused_notes,
     unused_parameters,
@@ -66,10 +68,12 @@ def _rehearse(run: Run) -> DataBlock | None:
 def _check_trial(run: Run, block: DataBlock) -> list[hooks.Key]:
     """The checks that need to see the modules at work. Returns the unused parameters."""
     trial = Trial.of(run, block)
+    check_lookalikes(run, trial.block.keys(), trial.read)
     check_values(run, trial.read)
     notes = list(check_likelihoods(run, trial))
     check_marginalised(run, trial)
     check_fisher(run, trial)
+    notes += check_model(run, trial)
     _report([*notes, *check_extra_output(run, trial), *unused_notes(run, trial)])
     unused = unused_parameters(run, trial)
     record.record_trial(
@@ -92,7 +96,9 @@ def guard(pipeline: LikelihoodPipeline) -> None:
 
     with _stopping(_SECTION):
         _report(check_options(run))
+        check_parameters(run)
         if not run.foreign:  # now, so that a misspelt parameter is not merely called missing
+            check_lookalikes(run, run.parameters, ())
             check_values(run, ())
         if listed_likelihoods(run.ini) is None:
             check_claims(run.ours)

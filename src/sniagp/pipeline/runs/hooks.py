@@ -15,8 +15,10 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-from cosmosis import DataBlock, LikelihoodPipeline, MPIPool, Sampler, logs
+from cosmosis import DataBlock, Inifile, LikelihoodPipeline, MPIPool, Sampler, logs
 from cosmosis.output.output_base import output_registry
+from cosmosis.runtime.parameter import Parameter
+from cosmosis.runtime.prior import Prior
 
 Key = tuple[str, str]  # a section and a name, in lower case
 
@@ -90,6 +92,26 @@ def launch(pipeline: LikelihoodPipeline) -> Launch | None:
     return None
 
 
+def add_parameter(pipeline: LikelihoodPipeline, key: Key, start: float, limits: tuple[float, float]) -> None:
+    """Samples it, unless the values file has it. `register_new_parameter` would ignore the priors files."""
+    if key not in [(p.section.lower(), p.name.lower()) for p in pipeline.parameters]:
+        with silence():
+            prior = Prior.load_priors(pipeline.priors_files).get(key)
+        pipeline.parameters.append(Parameter(*key, start, limits, prior))
+        _add_to_header(pipeline, key, f"{limits[0]!r} {start!r} {limits[1]!r}")
+
+
+def _add_to_header(pipeline: LikelihoodPipeline, key: Key, text: str) -> None:
+    """A chain's header copies the values file, and every reader of the chain takes the ranges from there."""
+    section, name = key
+    if pipeline.values_filename is not None:  # CosmoSIS passes this to Inifile, and has no other use for it
+        with silence():
+            pipeline.values_filename = Inifile(pipeline.values_filename, override={key: text})
+    elif isinstance(values := pipeline.values_file, Inifile) and launch(pipeline):
+        values.read_dict({section: {name: text}})  # the caller's own object, which may serve another run
+        at_cleanup(pipeline, lambda: values.remove_option(section, name))
+
+
 def _before(pipeline: LikelihoodPipeline, method: str, action: Callable[[], None]) -> None:
     def once() -> None:
         delattr(pipeline, method)
@@ -116,9 +138,16 @@ def after_first_success(pipeline: LikelihoodPipeline, action: Callable[[DataBloc
     pipeline.run = run
 
 
-def at_cleanup(pipeline: LikelihoodPipeline, action: Callable[[], None]) -> None:
+def at_cleanup(pipeline: LikelihoodPipeline, action: Callable[[], object]) -> None:
     """Calls `action` when `run_cosmosis` has finished with a pipeline that it built."""
-    _before(pipeline, "cleanup", action)
+    earlier = pipeline.cleanup
+
+    def cleanup() -> None:
+        pipeline.cleanup = earlier
+        action()
+        earlier()
+
+    pipeline.cleanup = cleanup
 
 
 def excuse_from_fast_slow(pipeline: LikelihoodPipeline, unused: Callable[[], Collection[Key]]) -> None:

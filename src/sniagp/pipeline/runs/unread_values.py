@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 
 from cosmosis.datablock import names as section_names
 
+from sniagp.cosmology.dark_energy import SECTION as MODEL
+from sniagp.cosmology.distances import LAMBDA
 from sniagp.errors import InputError, nearest
 from sniagp.model.kernels import SIGMA
 from sniagp.model.linear import AMPLITUDES, M
@@ -76,6 +78,26 @@ def _check_priors(run: Run, valid: dict[str, set[str]]) -> None:
         if ignored and f"{COSMOLOGY}--{other}" in run.varied and (COSMOLOGY, other) not in run.priors:
             raise InputError(
                 f"The prior on {name} has no effect, since {other} is sampled. Put it on {other}."
+            )
+
+
+def check_lookalikes(run: Run, present: Collection[Key], read: Collection[Key]) -> None:
+    """Refuses a parameter that seems to be meant for the distances, if no module reads it."""
+    unread = [key for key in present if key not in read]
+    names = [name for section, name in unread if section == COSMOLOGY]
+    for module in run.ours.values():
+        for name in names:
+            if module.dark_energy and name in module.dark_energy.priors and name not in LAMBDA:
+                raise InputError(
+                    f"[{COSMOLOGY}] {name} would be ignored. The model's parameters go in [{MODEL}]."
+                )
+            if (meant := module.lookalikes.get(name)) and (COSMOLOGY, meant) not in present:
+                raise InputError(f"The parameter {name} would be ignored. Call it {meant}.")
+        idle = [name for section, name in unread if section == MODEL]
+        if idle and module.name == "distances" and not module.dark_energy and MODEL not in dict(read):
+            raise InputError(
+                f"[{MODEL}] {idle[0]} would be ignored, since there is no model. Set dark_energy = FILE in "
+                "[distances], or remove it."
             )
 
 
