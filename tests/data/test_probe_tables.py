@@ -70,6 +70,7 @@ def test_tables_that_are_refused(name, matrix, message, unchecked):
     "text",
     [
         "0.55 14.5 0.17 DM_over_rs\n0.55 22.6 0.42 DH_over_rs",
+        "```text\n0,55;14,5;0,17;DM/rd\n0,55;22,6;0,42;DH/rd\n```",
         "# BAO at low z\n0.55 14.5 0.17 bao_DM_over_rs BOSS\n0.55 22.6 0.42 DH_rd BOSS",
         "# [z] [value at z] [variance] [quantity]\n0.55 14.5 0.0289 DM/rs\n0.55 22.6 0.1764 DH/r_drag",
         "Observable;z_eff;Mean;Sigma;Tracer;Year\nD_M(z)/r_d;0,55;14,5;0,17;LRG;2025\nD_H/r_d;0,55;22,6;0,42;LRG;",

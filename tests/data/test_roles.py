@@ -115,6 +115,12 @@ def test_a_template_files_names_and_placeholders(tmp_path):
         Model(sample, templates="my_shape", template_file=path)
 
 
+def test_names_and_matrices_that_were_copied_from_a_web_page(tmp_path):
+    table = write(tmp_path / "t", "name,z,mu\nSN\N{NO-BREAK SPACE}2011fe,0.1,38.3\nb,0.5,42.3\n")
+    matrix = {"covmat_file": write(tmp_path / "m", "```\n0.01 0\n0 0.04\n```\n"), "covmat_kind": "total"}
+    assert load_sample("custom", data_file=table, exclude_names="2011fe", **matrix).covariance == [[0.04]]
+
+
 def test_a_row_that_was_pasted_twice_is_refused(tmp_path):
     path = write(tmp_path / "t", "name z mu error\na 0.1 38.3 0.1\nb 0.5 42.3 0.1\na 0.1 38.3 0.1\n")
     with pytest.raises(InputError, match=r"row 3 .*repeats row 1"):

@@ -196,5 +196,5 @@ def test_the_manuals_examples(tmp_path):
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], found)
     assert len(found["residuals"]) == 12 and found["mock"].title.startswith("mock")
     bao, cmb = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
-    assert sniagp.load_bao(data_file=write(tmp_path / "bao", bao)).quantities == ("DV_over_rs", "DM_over_rs")
+    assert sniagp.load_bao(data_file=write(tmp_path / "bao", bao)).covariance[1, 2] == pytest.approx(-0.18)
     assert sniagp.load_cmb(data_file=write(tmp_path / "cmb", cmb)).covariance[0, 1] == 1.9e-4

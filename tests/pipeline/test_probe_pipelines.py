@@ -162,6 +162,15 @@ def test_best_fits(name, dataset, cmb):
     assert best_fit(built, 5) - best_fit(built, 3) == pytest.approx(float(expected["delta_chi2"]), abs=0.02)
 
 
+@pytest.mark.parametrize("cmb", ["spa", "planck_2018"])
+@pytest.mark.parametrize("dataset", ["union3", ""])
+def test_best_fits_with_lensing(dataset, cmb):
+    built = pipeline("union3_desi_cmb", f"cmb.dataset={cmb}", *([] if dataset else [PROBES]))
+    key = ["w0wa", cmb, dataset, "none" if dataset else "no_supernovae"]
+    (expected,) = (row for row in reference("models.csv") if list(row.values())[:4] == key)
+    assert best_fit(built, 5) - best_fit(built, 3) == pytest.approx(float(expected["delta_chi2"]), abs=0.02)
+
+
 def test_fisher_finds_the_posteriors_widths(tmp_path):
     peak = cosmology(hubble="20 65.94 100", omega_m="0.01 0.326 0.99", w="-3 -0.69 1", wa="-3 -0.97 2")
     options = ["runtime.sampler=fisher", "fisher.step_size=0.0002", "cmb.dataset=early_lcdm"]

@@ -33,7 +33,7 @@ _FORM = (
 )
 # Factors from the value in a usual universe. Real measurements stay within 1.2.
 _UNLIKELY, _IMPOSSIBLE = 1.5, 4.0
-_LARGE_ERROR = 0.15  # of the value: more than any detection of BAO has
+_LARGE_ERROR = 0.1  # of the value: few detections of BAO have more, and none has three times as much
 _SAME_CORRELATION = 0.1
 
 
@@ -116,9 +116,9 @@ def _check_size_of_errors(data: Measurements, table: Table, matrix: Path | None,
     evidence = f"row {row + 1} of {table.path} has an error of {shares[row]:.0%} of its value"
     if matrix and shares[row] > _LARGE_ERROR:
         inverted = np.sqrt(np.linalg.inv(data.covariance).diagonal()) / data.values
-        if inverted.max() < _LARGE_ERROR:
+        if inverted.max() < shares[row] / 2.5:
             raise InputError(f"{wrong_kind(str(matrix), kind, evidence)} {IF_RIGHT}")
-    if shares[row] > 2 * _LARGE_ERROR:
+    if shares[row] > 3 * _LARGE_ERROR:
         check = "covmat_kind and the matrix's units" if matrix else "that the errors are not in per cent"
         raise InputError(f"The errors are too large for BAO: {evidence}. Check {check}. {IF_RIGHT}")
 

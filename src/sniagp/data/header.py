@@ -10,7 +10,8 @@ from sniagp.data.text import NUMBER, UNIT, plain
 
 EMPTY = re.compile(r"[\s,;\"]*$")
 # A row that starts with a spreadsheet's error, such as #DIV/0!, is bad data and not a comment.
-_COMMENT = re.compile(r"[\s\"]*#(?!N/A\b|[A-Z/0]+[!?]|#+[,;\t]+[-\d])|END\w*:\s*$")
+# A code fence comes with a table that was copied from a README.
+_COMMENT = re.compile(r"[\s\"]*#(?!N/A\b|[A-Z/0]+[!?]|#+[,;\t]+[-\d])|END\w*:\s*$|```")
 _RULE = re.compile(r"(?=[-=\s|+:;,]*$).*[-=]{2}")
 _UNITS = re.compile(rf"(?:[\s,;|\"()\[\]-]|{UNIT})+$", re.IGNORECASE)
 _SNANA_KEY = re.compile(r"\s*(VARNAMES|SN|ROW|GAL):[ \t]*")

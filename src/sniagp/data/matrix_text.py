@@ -38,7 +38,7 @@ def _pieces(path: Path, rows: int) -> Iterator[str]:
     with open_text(path) as file:
         comma, size = "", 1 << 16
         while lines := file.readlines(size):
-            text = re.sub("#.*", "", "".join(lines)).replace("\N{MINUS SIGN}", "-")
+            text = re.sub("(#|```).*", "", "".join(lines)).replace("\N{MINUS SIGN}", "-")
             if '"' in text:
                 text = re.sub(r'"([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)"', r"\1.\2", text).replace('"', " ")
             comma, size = comma or ("." if _has_decimal_commas(text, rows) else " "), _PIECE

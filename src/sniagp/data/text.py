@@ -51,4 +51,5 @@ def plain(name: str) -> str:
 
 def same_name(name: str) -> str:
     """A supernova's name for matching: 2011fe is "SN 2011fe", and a spreadsheet makes 010026 into 10026.0."""
-    return re.sub(r"^sn ?(?=\d{4}[a-z])", "", name.casefold()).removesuffix(".0").lstrip("0")
+    words = " ".join(name.casefold().split())  # a name from a web page may hold a no-break space
+    return re.sub(r"^sn ?(?=\d{4}[a-z])", "", words).removesuffix(".0").lstrip("0")
