@@ -25,6 +25,9 @@ KINDS = {kind.name: kind for kind in _MODULES}
 class _OtherData(InputError):
     """A module's data are not those of the chain."""
 
+    def __init__(self, section: str) -> None:
+        super().__init__(f"The files have changed since the chain was made: see [{section}] in its header.")
+
 
 def _set_up(chain: Chain, section: str, name: str, **changes: str) -> Module:
     kind = KINDS[name]
@@ -39,7 +42,7 @@ def _set_up(chain: Chain, section: str, name: str, **changes: str) -> Module:
     if isinstance(module, CmbModule) and not chain.ini.has_option(record.NEUTRINOS, section):
         module.use_data(replace(module.probe.data, assumed_mnu=None), module.like_name)
     if chain.ini.get(record.DATA, section, fallback=module.fingerprint) != module.fingerprint:
-        raise _OtherData(f"The files have changed since the chain was made: see [{section}] in its header.")
+        raise _OtherData(section)
     return module
 
 
@@ -63,8 +66,10 @@ def stored_module(chain: Chain, section: str, name: str) -> tuple[Module | None,
     try:
         return _set_up(chain, section, name), ()
     except InputError as error:
-        if not record.files_unchanged(chain.ini, section):
+        if (unchanged := record.files_unchanged(chain.ini, section)) is None:
             raise
+        if not unchanged:
+            raise _OtherData(section) from error
         cause = "are now read differently." if isinstance(error, _OtherData) else f"are now refused. {error}"
         notes = (f"The results of {chain.path.name} may be wrong, since the files of [{section}] {cause}",)
         if issubclass(KINDS[name], ProbeModule):

@@ -60,14 +60,16 @@ def _files(pipeline: LikelihoodPipeline) -> dict[str, str]:
     return {name: _digest(path) for name, path in found.items() if path.is_file()}
 
 
-def files_unchanged(ini: Inifile, section: str) -> bool:
-    """Whether a section names files, and each still has the contents that the record gives."""
+def files_unchanged(ini: Inifile, section: str) -> bool | None:
+    """Whether a section's files still have their recorded contents. None if it has none, or one is gone."""
     given, prefix = section_text(ini, section), f"{section.lower()}."
     recorded = {
         key.removeprefix(prefix): x for key, x in written_in(ini, FILES).items() if key.startswith(prefix)
     }
     paths = {option: Path(given[option]).expanduser() for option in recorded}
-    return bool(paths) and all(path.is_file() and _digest(path) == recorded[x] for x, path in paths.items())
+    if not paths or not all(map(Path.is_file, paths.values())):
+        return None
+    return all(_digest(path) == recorded[option] for option, path in paths.items())
 
 
 def record_parameters(ini: Inifile, parameters: Iterable[Parameter]) -> None:
