@@ -1,7 +1,9 @@
 """Whatever happens to the cache, it changes no result."""
 
+import io
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 
 import numpy as np
@@ -10,15 +12,16 @@ from helpers import FIDUCIAL, ROOT, write
 
 import sniagp
 from sniagp import cache
+from sniagp.log import printed
 
 SAMPLE = sniagp.simulate(sniagp.survey(250), FIDUCIAL, {})
 
 
 def evaluate(sample=SAMPLE):
     """ln L, and whether the tables had to be built."""
-    messages = []
-    likelihood = sniagp.SupernovaLikelihood(sample, messages.append)
-    return likelihood(FIDUCIAL, m=-19.25, sigma=0.03, d=0.2, nu=2).log_like, bool(messages)
+    with printed("test"), redirect_stdout(io.StringIO()) as messages:
+        likelihood = sniagp.SupernovaLikelihood(sample)
+    return likelihood(FIDUCIAL, m=-19.25, sigma=0.03, d=0.2, nu=2).log_like, bool(messages.getvalue())
 
 
 @pytest.fixture

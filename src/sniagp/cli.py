@@ -62,7 +62,37 @@ def _add_simulate(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_scan(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("pipeline", type=Path, metavar="PIPELINE.ini", help="one with the supernovae module")
+    parser.add_argument(
+        "pipeline",
+        nargs="?",
+        type=Path,
+        metavar="PIPELINE.ini | CHAIN",
+        help="a pipeline with the supernovae module, or a finished chain (default: DESI DR2 and the CMB)",
+    )
+    parser.add_argument(
+        "--model", metavar="FILE", help="a dark-energy model's file or name, in place of w and wa"
+    )
+    parser.add_argument(
+        "--samples",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="built-in samples, or .ini files with a [supernovae] section; each is scanned on its own",
+    )
+    parser.add_argument(
+        "--chain-sample",
+        metavar="NAME",
+        help="which supernovae the chain holds, or none, if it does not show that",
+    )
+    parser.add_argument(
+        "--hubble",
+        nargs=2,
+        type=float,
+        metavar=("MEAN", "ERROR"),
+        help="the early-universe H0 that calibrated supernovae alone are compared with (default: Planck's)",
+    )
+    parser.add_argument("--parameters", nargs="+", action="extend", metavar="NAME", help="those to show")
+    parser.add_argument("--burn", type=float, metavar="SHARE", help=_BURN % {"default": 0.3})
     parser.add_argument(
         "--variants", type=Path, metavar="FILE", help="default: the shipped pipelines/variants/standard.ini"
     )
@@ -78,9 +108,11 @@ def _add_scan(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             *flags, nargs="+", action="extend", default=[], metavar="SECTION.NAME=VALUE", help=purpose
         )
-    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: output/RUN_NAME_scan")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: output/NAME_scan")
     parser.add_argument("--mpi", action="store_true", help="share the work among mpirun's ranks")
-    parser.add_argument("--best-fits", action="store_true", help="find them even if the pipeline is slow")
+    parser.add_argument(
+        "--best-fits", action="store_true", help="start every best fit from eight more points"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -92,7 +124,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
 
-    _add_scan(command("scan", "Does a pipeline's result survive supernova systematics? Tables and figures."))
+    _add_scan(command("scan", "Does a result survive supernova systematics? Tables and figures."))
 
     report = command("report", "Table and figures for a chain, or for an evolution or chronometer result.")
     report.add_argument(

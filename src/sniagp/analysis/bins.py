@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sniagp.arrays import Array, Cholesky
-from sniagp.likelihoods.supernovae import SupernovaLikelihood
+from sniagp.data.sample import Sample
 from sniagp.regression import least_squares
 
 _COUNT = 24
@@ -33,12 +33,11 @@ def binned(factor: Cholesky, z: Array, values: Array) -> Bins:
     return Bins(z, values, np.sqrt(covariance.diagonal()))
 
 
-def centred_bins(likelihood: SupernovaLikelihood, columns: Array, count: int = _COUNT) -> Bins:
-    """With the release's covariance, and without calibrators.
+def centred_bins(sample: Sample, factor: Cholesky, columns: Array, count: int = _COUNT) -> Bins:
+    """With the release's covariance, which has this factor, and without calibrators.
 
     The bins' weighted mean, which m or H0 absorbs, is taken out of the values and of the errors.
     """
-    sample, factor = likelihood.sample, likelihood.problem.noise.factor
     z, values, covariance = _fit(factor, sample.z, sample.flow, columns, count)
     centring = np.eye(len(z)) - 1 / covariance.diagonal() / np.sum(1 / covariance.diagonal())
     return Bins(z, centring @ values, np.sqrt(np.sum(centring @ covariance * centring, axis=1)))

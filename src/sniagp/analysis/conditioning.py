@@ -209,7 +209,8 @@ class Systematics:
         sizes = np.zeros((len(shapes), len(self.points)))
         for row, term in zip(sizes, model.templates):
             row[:] = term.mean if term.marginalised else [p.values[term.parameter.name] for p in self.points]
-        z, values, errors = centred_bins(self.likelihood, np.column_stack([self.unexplained, span, *shapes]))
+        columns = np.column_stack([self.unexplained, span, *shapes])
+        z, values, errors = centred_bins(model.sample, self.likelihood.problem.noise.factor, columns)
         residuals = values[:, 1:] @ np.vstack([self._coordinates, sizes])
         return Bins(z, residuals, errors), residuals.mean(axis=1) - values[:, 0]
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,7 +36,17 @@ class SupernovaLikelihood:
     """
 
     def __init__(self, sample: Sample, **keywords: Any):
-        model = self.model = Model(sample, **keywords)
+        self._set_up(Model(sample, **keywords))
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """The likelihood of a model that is already made."""
+        likelihood = cls.__new__(cls)
+        likelihood._set_up(model)
+        return likelihood
+
+    def _set_up(self, model: Model) -> None:
+        self.model, sample = model, model.sample
         self.sample, self.sampled, self.marginalised = sample, model.sampled, model.marginalised
         self.parameters = tuple(parameter.name for parameter in model.sampled)
         self.design = Design(model)
@@ -48,6 +58,7 @@ class SupernovaLikelihood:
             self.design.matrix,
             self.design.misfits,
             model.process,
+            model.covariance_digest,
         )
         self.solver: Solver = self._marginal() if model.marginalise_gp else self._solver()
         self._known = dict.fromkeys(

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from sniagp.cache import digest
 from sniagp.data.sample import Sample
 from sniagp.errors import InputError
 from sniagp.model import linear
@@ -54,8 +57,7 @@ class Model:
         options = self.options = ModelOptions.parse(keywords | {"templates": names})
         self.sample = sample
         self.m, self.calibration = linear.zero_point(sample, options)
-        self.templates = linear.templates(sample, options, arrays)
-        self.linear = [self.m, *self.templates]
+        templates = linear.templates(sample, options, arrays)
         self.process = None
         if options.kernel != "none":
             separation = make_separation(options.separation, sample)
@@ -64,7 +66,30 @@ class Model:
             self.process = Process(KERNELS[options.kernel], separation, envelope, sample.z, affected)
         self.marginalise_gp = options.marginalise_gp and self.process is not None
         self.gp = self._gp_parameters()
+        self._use(templates)
+        names = Counter(parameter.name for parameter in (*self.sampled, *self.marginalised))
+        name, count = names.most_common(1)[0]
+        if count > 1:
+            raise InputError(f"The model has two parameters called {name}. Rename your template.")
 
+    @cached_property
+    def covariance_digest(self) -> str:
+        return digest([self.sample.covariance])
+
+    def sibling(self, **keywords: Any) -> Self:
+        """Another model of the same sample, which need not hash its covariance again."""
+        model = type(self)(self.sample, **keywords)
+        model.covariance_digest = self.covariance_digest
+        return model
+
+    def with_templates(self, templates: list[linear.LinearTerm]) -> Self:
+        """The same model with these terms, each with its own shape and prior, in place of its templates."""
+        model = copy(self)
+        model._use(templates)
+        return model
+
+    def _use(self, templates: list[linear.LinearTerm]) -> None:
+        self.templates, self.linear = templates, [self.m, *templates]
         every = [
             (self.m.parameter, self.m.marginalised),
             *((parameter, self.marginalise_gp) for parameter in self.gp),
@@ -72,9 +97,6 @@ class Model:
         ]
         self.sampled = tuple(parameter for parameter, marginalised in every if not marginalised)
         self.marginalised = tuple(parameter for parameter, marginalised in every if marginalised)
-        name, count = Counter(parameter.name for parameter, _ in every).most_common(1)[0]
-        if count > 1:
-            raise InputError(f"The model has two parameters called {name}. Rename your template.")
 
     def _gp_parameters(self) -> tuple[Parameter, ...]:
         parameters = self.process.parameters if self.process else ()

@@ -1,6 +1,7 @@
 """Writes a scan's folder."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,15 @@ from sniagp.report.scan_figures import scan_figures
 from sniagp.report.scan_tables import document
 from sniagp.report.style import paper_style, save
 from sniagp.report.tables import write_csv
-from sniagp.scan.result import Scan
+from sniagp.scan.result import Scan, Scans
 from sniagp.scan.tipping import LEVELS
+
+logger = logging.getLogger(__name__)
 
 _COLUMNS = (
     *("variant", "prior", "rows", "calibrators", "delta_chi2", "significance", "log_bayes"),
-    *("log_z_change", "log_z_change_full", "effective_samples"),
+    *("log_z_change", "log_z_change_full", "effective_samples", "sample", "label", "weight"),
+    *("tension", "tension_full", "log_bayes_error", "delta_chi2_error", "notes"),
 )
 _FIGURES = ("forest", "contours", "residuals", "tipping", "widths", "shares")
 _NUMBERS = ("scan", "residuals", "best_fits", "tipping", "crossings", "shares")
@@ -64,12 +68,18 @@ def _numbers(scan: Scan) -> Iterator[tuple[str, list[str], list]]:
     yield "shares", ["kind", "name", "rows", "delta_chi2"], scan.shares
 
 
-def write_scan(scan: Scan, directory: Path, say: Callable[[str], None]) -> None:
+def write_scan(result: Scan | Scans, directory: Path) -> None:
+    for name, scan in result.samples.items():
+        _write_sample(scan, directory if scan is result else directory / name)
+
+
+def _write_sample(scan: Scan, directory: Path) -> None:
     """Another scan's tables and figures are moved aside first. Chains stay, for any later scan to reuse."""
+    directory.mkdir(exist_ok=True)
     markdown, summary = document(scan, "markdown") + "\n", directory / "scan.md"
     same = summary.is_file() and summary.read_text(encoding="utf-8", errors="replace") == markdown
     if not same and (folder := move_aside(directory / name for name in _FILES)):
-        say(f"The tables and figures of another scan are now in {folder}")
+        logger.info(f"The tables and figures of another scan are now in {folder}")
     summary.write_text(markdown, encoding="utf-8")
     (directory / "scan.tex").write_text(document(scan, "latex") + "\n", encoding="utf-8")
     for name, headings, rows in _numbers(scan):
@@ -85,4 +95,4 @@ def write_scan(scan: Scan, directory: Path, say: Callable[[str], None]) -> None:
     with paper_style():
         for name, figure in scan_figures(scan):
             save(figure, directory, name)
-    say(f"Wrote scan.csv, scan.md and scan.tex in {directory}")
+    logger.info(f"Wrote scan.csv, scan.md and scan.tex in {directory}")

@@ -31,10 +31,7 @@ def _caption(scan: Scan) -> Iterator[str]:
         null = ", ".join(f"{short(name)} = {value:g}" for name, value in setting.null.items())
         degrees = f"{len(setting.null)} degree{'s' if len(setting.null) > 1 else ''} of freedom"
         fits = f"The significance is two-sided, with {degrees}."
-        yield (
-            f"The null has {null}, and ln B is positive against it. "
-            f"{fits if scan.best_fits else 'Best fits and significances need --best-fits.'}"
-        )
+        yield (f"The null has {null}, and ln B is positive against it. {fits}")
         floor = f" {NO_SUPERNOVAE} is no floor." if NO_SUPERNOVAE in table else ""
         yield f"Quote {ANY}, and not the lowest row: a real signal too has a row that hides it.{floor}"
         yield (

@@ -1,1 +1,1 @@
-"""A result under many supernova systematics, from about one chain for each cosmological model."""
+"""The scan: a cosmological result under each supernova systematic. study.py joins its steps."""

@@ -1,36 +1,43 @@
 """Every row's posterior and evidence, from chains that sampled a mixture of the rows' likelihoods."""
 
-from dataclasses import dataclass, replace
+import itertools
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
-from sniagp.arrays import Array, Arrays, effective_samples
-from sniagp.chains.posterior import Posterior
-from sniagp.errors import InputError
-from sniagp.scan.best_fits import explore, maximise, scales
-from sniagp.scan.rows import Row, mean_like, proposal
-from sniagp.scan.space import Draws, SampledSpace
+from sniagp.arrays import Array, effective_samples
+from sniagp.scan.likelihoods import CurveLikelihood
+from sniagp.scan.plan import Peak, find_peaks, make_plan
+from sniagp.scan.rows import Row, mean_like
+from sniagp.scan.sampling import Draws, Run
+from sniagp.scan.space import Values
+from sniagp.scan.store import Store
+from sniagp.scan.straightening import straightened
+
+logger = logging.getLogger(__name__)
 
 SOUND = 1000  # effective samples
 _ROUNDS = 4  # of sampling, in one scan
-_ENOUGH_TO_AIM = 30  # effective samples, for an evidence that serves as a weight
-_EFFECTIVE_SAMPLES = (2500, 8000)  # asked of a chain that serves one row, and many
-_FAR = 3.0  # standard deviations from the first row's fit, where its curvature no longer serves
-_ROUGH = 3e-4  # mag, root mean square: moves ln L by about 0.1 for a sample like Pantheon+
+_ENOUGH_TO_AIM = 30  # effective samples, from which a row's own samples can plan a further chain
+# The effective samples that are asked of a chain for each row, and at most. Arrays make more affordable.
+_FROM_CALLS, _FROM_ARRAYS = (2500, 8000), (8000, 20_000)
+_NEGLIGIBLE = 20.0  # the drop in ln of a sample's share, beyond which no row that is shown can need it
 
 
 @dataclass(frozen=True, eq=False)
 class Reweighted:
     """One row under one model."""
 
-    draws: Draws
-    weights: Array  # sum to 1
+    values: Values
+    weights: Array  # (n,), which sum to 1
     log_z: float
-    log_posts: Array  # of each sample, but for a constant
+    log_likes: Array  # (n,): the row's whole ln L
 
-    @property
+    @cached_property
     def effective_samples(self) -> float:
         return effective_samples(self.weights)
 
@@ -39,114 +46,78 @@ class Reweighted:
         return self.effective_samples >= SOUND
 
     @property
-    def posterior(self) -> Posterior:
-        log_z = self.log_z, self.effective_samples**-0.5
-        return replace(self.draws.chain, weights=self.weights, log_z=log_z, log_like=self.log_posts)
-
-    @property
-    def curve(self) -> Array:
-        """The mean distances."""
-        return self.weights @ self.draws.curves
+    def log_z_error(self) -> float:
+        """That of plain importance sampling, which is no less than that of sampling by shells."""
+        return float(self.effective_samples**-0.5)
 
     @cached_property
     def scale(self) -> Array:
         """A square root of the parameters' covariance."""
-        centred = self.draws.points - self.weights @ self.draws.points
-        floor = 1e-8 * np.diag(self.draws.points.var(axis=0))  # for a row that has very few samples
+        centred = self.values.points - self.weights @ self.values.points
+        floor = 1e-10 * np.diag(np.mean(centred**2, axis=0))  # for a row that has very few samples
         return np.linalg.cholesky(centred.T @ (centred * self.weights[:, None]) + floor)
 
-    def starts(self) -> list[Array]:
-        """For an optimiser: the best sample, and a typical one."""
-        typical = np.searchsorted(np.cumsum(self.weights), 0.5)
-        return [self.draws.points[int(self.log_posts.argmax())], self.draws.points[typical]]
+    @property
+    def best(self) -> Values:
+        return self.values.take([int(self.log_likes.argmax())])
+
+    def typical(self, count: int) -> list[Array]:
+        """Points that are spread evenly through the weights."""
+        rows = np.searchsorted(np.cumsum(self.weights), (np.arange(count) + 0.5) / count)
+        return list(self.values.points[rows])
 
 
-def _joined(chains: list[Draws]) -> Draws:
-    def join(name: str) -> Array:
-        return np.concatenate([getattr(chain, name) for chain in chains])
-
-    first = chains[0].chain
-    columns = {name: np.concatenate([each.chain.columns[name] for each in chains]) for name in first.columns}
-    return Draws(
-        join("points"),
-        replace(first, columns=columns),
-        join("curves"),
-        join("roughness"),
-        join("log_weights"),
-        join("others"),
-    )
-
-
-def _log_likes(rows: list[Row], chain: Draws) -> Arrays:
-    found: Arrays = {}
-    for row in rows:  # members come before their mean
-        members = [found[member.name] for member in row.members]
-        found[row.name] = mean_like(members) if members else row.log_likes(chain.curves)
-    return found
-
-
-def _reweight(chains: list[Draws], log_likes: list[Arrays]) -> dict[str, Reweighted]:
+def reweight(chains: Sequence[Draws], rows: Sequence[Row]) -> dict[Row, Reweighted]:
     """Each chain counts for a row in proportion to the effective samples that it gives it."""
-    draws, found = _joined(chains), {}
-    for name in log_likes[0]:
-        logs = [chain.log_weights + own[name] for chain, own in zip(chains, log_likes)]
-        weights = [softmax(x) for x in logs]
+    useful = [chain.log_shares > chain.log_shares.max() - _NEGLIGIBLE for chain in chains]
+    values = Values.joined([chain.values.take(keep) for chain, keep in zip(chains, useful)])
+    log_weights = np.concatenate([chain.log_weights[keep] for chain, keep in zip(chains, useful)])
+    parts = [slice(*ends) for ends in itertools.pairwise(np.cumsum([0, *map(np.sum, useful)]))]
+    log_likes: dict[CurveLikelihood, Array] = {}  # Several rows share each of these.
+    found = {}
+    for row in rows:
+        log_likes |= {each: each(values.curves) for each in row.likelihoods if each not in log_likes}
+        change = mean_like([log_likes[each] for each in row.likelihoods]) + row.cautious * values.cautious
+        logs = log_weights + change
+        log_zs = [logsumexp(logs[part]) for part in parts]
+        weights = [np.exp(logs[part] - log_z) for part, log_z in zip(parts, log_zs)]
         shares = np.array([effective_samples(x) for x in weights])
         shares /= shares.sum()
-        found[name] = Reweighted(
-            draws,
-            np.concatenate([share * x for share, x in zip(shares, weights)]),
-            float(shares @ [logsumexp(x) for x in logs]),
-            draws.others + np.concatenate([own[name] for own in log_likes]),
-        )
+        joined = np.concatenate([share * x for share, x in zip(shares, weights)])
+        found[row] = Reweighted(values, joined, float(shares @ log_zs), values.others + change)
     return found
 
 
-def _aim(space: SampledSpace, rows: list[Row], known: dict[str, Reweighted]) -> tuple[Array, Array]:
-    """Each row's centre, and the log of its weight in a proposal that serves them all alike.
-
-    The weight is 1 / Z, from the chains so far or else from Laplace's approximation, and is shared among
-    rows whose posteriors overlap. An error of a factor of ten costs samples and biases nothing.
-    """
-    if known and all(known[row.name].effective_samples > _ENOUGH_TO_AIM for row in rows):
-        own = [known[row.name] for row in rows]
-        centres = np.array([x.draws.curves[x.log_posts.argmax()] for x in own])
-        log_zs = np.array([x.log_z for x in own])
+def _new_run(store: Store, index: int, rows: list[Row], known: dict[Row, Reweighted], model: str) -> Run:
+    """A chain for these rows, planned from the samples so far or else from best fits."""
+    space, rivals = store.space, list[Peak]()
+    if known and all(known[row].effective_samples > _ENOUGH_TO_AIM for row in rows):
+        peaks = {row: Peak(known[row].best, known[row].scale, known[row].log_z) for row in rows}
     else:
-        first, scale = explore(space, rows[0].log_likes)
-        own_scales = scales(space, [row.log_likes for row in rows], first.point, scale)
-        fits = [maximise(space, row.log_likes, [first.point], x) for row, x in zip(rows, own_scales)]
-        for index, (row, fit) in enumerate(zip(rows, fits)):
-            if np.linalg.norm(np.linalg.solve(own_scales[index], fit.point - first.point)) > _FAR:
-                (own_scales[index],) = scales(space, [row.log_likes], fit.point, own_scales[index])
-        centres = np.array([fit.curve for fit in fits])
-        log_zs = np.array([fit.log_like + np.linalg.slogdet(x)[1] for fit, x in zip(fits, own_scales)])
-    densities = np.array([row.log_likes(centres) for row in rows]) - log_zs[:, None]  # (row, centre)
-    crowding = logsumexp(densities, axis=0) - densities.diagonal()
-    return centres, -log_zs - crowding - densities.diagonal().max()  # which keeps the proposal's ln L near 0
+        logger.info(f"Finding the peaks of the {model} model")
+        peaks, rivals = find_peaks(space, rows, "Finding the peaks")
+    each, most = _FROM_ARRAYS if space.source.seconds is None else _FROM_CALLS
+    plan = straightened(space, make_plan(space, peaks, rivals, min(each * len(rows), most)))
+    return store.start(index, plan, Values.joined([peak.values for peak in peaks.values()]))
 
 
-def posteriors(space: SampledSpace, rows: list[Row]) -> dict[str, Reweighted]:
-    """Reuses the finished chains, and adds one for whichever rows have too few effective samples."""
-    chains = space.finished()
-    log_likes = [_log_likes(rows, chain) for chain in chains]
-    found = _reweight(chains, log_likes) if chains else {}
+def posteriors(store: Store, rows: Sequence[Row], model: str) -> tuple[dict[Row, Reweighted], Array]:
+    """Reuses the finished chains, and adds one for whichever rows have too few effective samples.
+
+    Also returns the number of calls behind the chains, and of those that each of the source's cuts refused.
+    """
+    chains = store.chains()
+    found = reweight(list(chains.values()), rows) if chains else {}
     for _ in range(_ROUNDS):
-        wanting = [row for row in rows if not found or not found[row.name].sound]
+        wanting = [row for row in rows if not found or not found[row].sound]
         if not wanting:
             break
         wanting = [row for row in wanting if not set(row.members) & set(wanting)]
-        target = min(_EFFECTIVE_SAMPLES[0] * len(wanting), _EFFECTIVE_SAMPLES[1])
-        chains.append(space.sample(proposal(wanting, *_aim(space, wanting, found)), target, len(chains)))
-        log_likes.append(_log_likes(rows, chains[-1]))
-        found = _reweight(chains, log_likes)
-    for row in rows:
-        if (
-            row.rows
-            and (missed := (found[row.name].weights @ found[row.name].draws.roughness) ** 0.5) > _ROUGH
-        ):
-            raise InputError(
-                f"The distances have a step or a kink that a smooth curve misses by {missed:.1g} mag, so one "
-                "chain cannot serve every variant. Run each with cosmosis, and use sniagp compare."
-            )
-    return found
+        index = max(chains, default=0) + 1
+        run = store.unfinished(index) or _new_run(store, index, wanting, found, model)
+        task = f"Sampling the {model} model" + (f", chain {index}" if index > 1 else "")
+        logger.info(task)
+        chains[index] = run.finish(task)
+        store.keep_chain(index, chains[index])
+        found = reweight(list(chains.values()), rows)
+    return found, np.sum([chain.cut for chain in chains.values()], axis=0)

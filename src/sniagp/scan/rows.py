@@ -1,137 +1,179 @@
 """A row of a scan: what it assumes, and its supernova likelihood as a function of the distances alone."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
-from sniagp.arrays import Array, resample
-from sniagp.likelihoods.supernovae import SupernovaLikelihood
+from sniagp.arrays import Array
 from sniagp.model.linear import LinearTerm
 from sniagp.model.model import Model
-from sniagp.model.parameters import Parameter
-from sniagp.scan.curve import TERMS, Curve
-from sniagp.scan.variants import ANY, NO_SUPERNOVAE, Variant
-from sniagp.solvers.mixture import Mixture
+from sniagp.progress import bar
+from sniagp.scan.combination import Combination, combine
+from sniagp.scan.curve import Curve
+from sniagp.scan.likelihoods import CurveLikelihood, GpTable, Table
+from sniagp.scan.samples import ScannedSample
+from sniagp.scan.space import Values
+from sniagp.scan.variants import ALL, ANY, CAUTIOUS, NO_SUPERNOVAE, NONE, Variant
 
-_PROPOSAL_NODES = 12  # that stand for a GP while sampling. The reweighting uses them all.
+_MOST_COLUMNS = 64  # templates in a GP's table. With more, all_systematics has tables of its own.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Row:
     name: str
-    prior: str = ""  # in words
-    mixture: Mixture | None = None  # in the curve's vector x
-    members: tuple["Row", ...] = ()  # or else the rows of whose likelihoods this is the mean
-    rows: int | None = None
-    calibrators: int | None = None
-    comparable: bool = False  # has the data of `none`, so that their evidences compare
-    variant: Variant | None = field(default=None, repr=False)  # kept if comparable
+    label: str
+    prior: str  # in words
+    group: str  # released, systematic, combined, correction, cut or other
+    likelihoods: tuple[CurveLikelihood, ...]  # the row's likelihood is their mean
+    sample: str = ""  # empty if it holds no supernovae
+    rows: int = 0
+    calibrators: int = 0
+    members: tuple["Row", ...] = ()  # the rows that it averages
+    comparable: bool = False  # it has the data of `none`, so that their evidences compare
+    cautious: bool = False  # the cautious CMB replaces the source's own
+    notes: tuple[str, ...] = ()
+    # These are kept for the rows whose priors are centred on zero, for their residuals and tipping points.
+    variant: Variant | None = field(default=None, repr=False)
+    tables: tuple[Table, ...] = field(default=(), repr=False)
+    widths: Array | None = None  # of the tables' templates, where they are not the templates' own
 
     @property
-    def centred(self) -> bool:
-        return self.variant is not None and not any(term.mean for term in self.variant.model.templates)
+    def key(self) -> str:
+        return f"{self.sample}/{self.name}"
 
-    def log_likes(self, xs: Array) -> Array:
-        """ln L of the supernovae for each of the (n, 1 + TERMS) cosmologies."""
-        if self.mixture:
-            return self.mixture.log_likes(xs)
-        return mean_like([member.log_likes(xs) for member in self.members])
+    def supernovae(self, xs: Array) -> Array:
+        """ln L of the supernovae at each of the (n, terms) cosmologies."""
+        return mean_like([likelihood(xs) for likelihood in self.likelihoods])
+
+    def change(self, values: Values) -> Array:
+        """What the row adds to the source's ln L at each point."""
+        return np.asarray(self.supernovae(values.curves) + self.cautious * values.cautious)
+
+    def total(self, values: Values) -> Array:
+        return np.asarray(values.others + self.change(values))
 
 
-def mean_like(log_likes: list[Array]) -> Array:
+def mean_like(log_likes: Sequence[Array]) -> Array:
+    """The logarithm of the mean of these likelihoods."""
+    if len(log_likes) == 1:
+        return log_likes[0]
     return np.asarray(np.logaddexp.reduce(log_likes, axis=0) - math.log(len(log_likes)))
 
 
-def mixture_of(likelihood: SupernovaLikelihood, curve: Curve) -> Mixture:
-    return likelihood.mixture().in_terms_of(curve.to_design(likelihood.design))
+def without_templates(variant: Variant, **changes: Any) -> Model:
+    keywords = {name: x for name, x in variant.keywords.items() if not name.startswith("template")}
+    return variant.model.sibling(**keywords | changes)
 
 
-def _range(parameter: Parameter) -> str:
-    assert parameter.prior
-    prior, (low, high) = parameter.prior, parameter.prior.limits
-    span = f"{parameter.name} {low:g} to {high:g}"
-    if prior.kind == "fixed":
-        span = f"{parameter.name} = {low:g}"
-    elif prior.kind == "uniform" and 0 <= low < 1e-3 * high:
-        span = f"{parameter.name} < {high:g}"
-    return f"{'log-uniform ' if prior.kind == 'oneoverx' else ''}{span} {parameter.unit}".strip()
+class _Builder:
+    """Makes one sample's rows. A GP's table has every template as a column, so all_systematics shares it."""
 
+    def __init__(self, sample: ScannedSample, curve: Curve) -> None:
+        self._sample, self._curve = sample, curve
+        self.combination: Combination = combine([variant for variant in sample.variants if variant.centred])
+        templates = self.combination.templates
+        self._columns: list[LinearTerm] = templates if len(templates) <= _MOST_COLUMNS else []
+        self._shared: dict[object, GpTable] = {}
 
-def _amplitudes(template: str, terms: list[LinearTerm], z_step: float) -> str:
-    priors = {(term.mean, term.width) for term in terms}
-    if len(priors) > 1:
-        return "; ".join(_amplitudes(term.parameter.name, [term], z_step) for term in terms)
-    ((mean, width),) = priors
-    name = f"step at z = {z_step:g}" if template == "low_z_step" else template
-    if not width:
-        return f"{name} fixed at {mean:g} mag"
-    if template == "survey_offsets" and not mean:
-        return f"each survey, {width:g} mag beyond the release's"
-    return f"{name}, {mean:g} +- {width:g} mag"
+    def _gp_table(self, variant: Variant) -> GpTable:
+        if variant.gp_identity not in self._shared:
+            self._shared[variant.gp_identity] = GpTable(
+                without_templates(variant), self._curve, self._columns
+            )
+        return self._shared[variant.gp_identity]
 
-
-def _in_words(model: Model, cuts: str) -> str:
-    options, parts = model.options, []
-    if model.process:
-        kind = "GP" if options.kernel == "matern" else f"{options.kernel} GP"
-        window = f", {options.envelope} envelope" if model.process.envelope else ""
-        parts.append(f"{kind} in {options.separation}{window}: {', '.join(map(_range, model.gp))}")
-    for template in dict.fromkeys(term.template for term in model.templates):
-        parts.append(
-            _amplitudes(template, [t for t in model.templates if t.template == template], options.z_step)
+    def row(self, variant: Variant) -> Row:
+        model, widths = variant.cut_model(), None
+        if not model.process:
+            table = Table(model.with_templates([]), self._curve, model.templates)
+        elif variant.comparable and not model.templates:
+            table, widths = self._gp_table(variant), np.zeros(len(self._columns))
+        else:
+            table = GpTable(model, self._curve)
+        group = "correction" if any(term.mean for term in model.templates) else "systematic"
+        twin = f"This is the same model as {variant.copy_of}, and the combined rows count it once."
+        return Row(
+            name=variant.name,
+            label=variant.label,
+            prior=variant.prior,
+            group="released" if variant.name == NONE else group if variant.comparable else "cut",
+            likelihoods=(table.likelihood(widths=widths),),
+            sample=self._sample.name,
+            rows=len(model.sample),
+            calibrators=int(np.sum(~model.sample.flow)),
+            comparable=variant.comparable,
+            notes=(twin,) if variant.copy_of else (),
+            variant=variant if variant.centred else None,
+            tables=(table,) if variant.centred else (),
+            widths=widths,
         )
-    if parts and not options.affect_calibrators and not model.sample.flow.all():
-        parts.append("Hubble flow only")
-    if options.m_prior:
-        parts.append(f"m {model.m.parameter.prior}")
-    return "; ".join(filter(None, [*parts, cuts])) or "as released"
+
+    def combined_tables(self) -> list[Table]:
+        templates, gps, _ = self.combination
+        if not gps:
+            return [Table(self._sample.variants[0].model, self._curve, templates)]
+        if templates is self._columns:
+            return [self._gp_table(variant) for variant in gps]
+        return [GpTable(without_templates(variant).with_templates(templates), self._curve) for variant in gps]
 
 
-def make_row(variant: Variant, likelihood: SupernovaLikelihood, curve: Curve, none: Variant) -> Row:
-    model, sample = variant.model, variant.model.sample
-    same_rows = sample is none.model.sample or sample.fingerprint() == none.model.sample.fingerprint()
-    comparable = same_rows and model.calibration == none.model.calibration
+def _all_in_words(combination: Combination) -> str:
+    templates, gps, dropped = combination
+    if not (templates or gps):
+        return "the same as no systematic"
+    parts = ["every template at once"] if templates else []
+    parts += [] if not gps else ["the GP" if len(gps) == 1 else f"each of {len(gps)} GPs in turn"]
+    left_out = "; ".join(variant.label for variant in dropped)
+    return ", with ".join(parts) + (
+        f"; left out as narrower copies or negligible: {left_out}" if dropped else ""
+    )
+
+
+def sample_rows(sample: ScannedSample, curve: Curve, cautious: bool) -> list[Row]:
+    """None, the systematics, the two rows that combine them, the corrections and cuts, and cautious_cmb."""
+    builder, rows = _Builder(sample, curve), []
+    with bar(f"Preparing the variants of {sample.title}", "variants", len(sample.variants)) as progress:
+        for variant in sample.variants:
+            rows.append(builder.row(variant))
+            progress.update()
+    members, none = tuple(row for row in rows if row.variant), rows[0]
+    like_none = replace(none, variant=None, tables=(), group="combined")
+    average = replace(
+        like_none,
+        name=ANY,
+        label="Any one systematic",
+        prior=f"mean of the {len(members)} rows above, weighted by the data"
+        if members[1:]
+        else "the same as no systematic",
+        likelihoods=tuple(row.likelihoods[0] for row in members),
+        members=members,
+    )
+    tables = builder.combined_tables()
+    together = replace(
+        like_none,
+        name=ALL,
+        label="All systematics",
+        prior=_all_in_words(builder.combination),
+        likelihoods=tuple(table.likelihood() for table in tables),
+        tables=tuple(tables),
+    )
+    rows = [*members, average, together, *(row for row in rows if not row.variant)]
+    if cautious:
+        words = "no systematic, with the compressed Planck CMB that assumes nothing of late times"
+        changes: dict[str, Any] = {"group": "other", "comparable": False, "cautious": True}
+        rows.append(replace(like_none, name=CAUTIOUS, label="Cautious CMB", prior=words, **changes))
+    return rows
+
+
+def no_supernovae(curve: Curve) -> Row:
+    nothing = CurveLikelihood(np.zeros((curve.terms, curve.terms)))
     return Row(
-        variant.name,
-        _in_words(model, variant.cuts),
-        mixture_of(likelihood, curve),
-        rows=len(sample),
-        calibrators=int(np.sum(~sample.flow)),
-        comparable=comparable,
-        variant=variant if comparable else None,
+        name=NO_SUPERNOVAE,
+        label="No supernovae",
+        prior="the other data alone",
+        group="other",
+        likelihoods=(nothing,),
     )
-
-
-def with_automatic_rows(rows: list[Row], other_data: bool) -> list[Row]:
-    """`rows` starts with none. any_systematic follows its members, and no_supernovae comes last."""
-    members, none = tuple(row for row in rows if row.centred), rows[0]
-    words = (
-        f"mean of the {len(members)} rows above, weighted by the data" if members[1:] else "the same as none"
-    )
-    average = Row(ANY, words, None, members, none.rows, none.calibrators, comparable=True)
-    nothing = Mixture(np.zeros((1, 1 + TERMS, 1 + TERMS)), np.zeros(1))
-    last = [Row(NO_SUPERNOVAE, "the other data alone", nothing, rows=0, calibrators=0)] if other_data else []
-    return [*members, average, *(row for row in rows if not row.centred), *last]
-
-
-def proposal(rows: list[Row], centres: Array, log_weights: Array) -> Mixture:
-    """The sum of the rows' likelihoods times their weights, made quick by keeping few nodes of each.
-
-    Those nodes are typical of the row at its centre, which is a cosmology x that it favours.
-    """
-    matrices, log_dets = [], []
-    for row, x, log_weight in zip(rows, centres, log_weights):
-        for member in row.members or [row]:
-            assert member.mixture
-            terms = member.mixture.node_log_likes(x[None])[0]
-            stiffness = np.einsum("jii->j", member.mixture.matrices[:, 1:, 1:])
-            count = min(len(terms), _PROPOSAL_NODES)
-            chosen = member.mixture.matrices[
-                resample(np.exp(terms - terms.max()), count, np.argsort(stiffness))
-            ]
-            share = logsumexp(terms) + log_weight - math.log(count * max(len(row.members), 1))
-            matrices.append(chosen)
-            log_dets.append(-2 * share - chosen @ x @ x)
-    return Mixture(np.concatenate(matrices), np.concatenate(log_dets))

@@ -1,12 +1,16 @@
 """What a scan needs from outside: the distances and the other data's ln L, at a batch of points."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from sniagp.arrays import Array, Arrays
-from sniagp.chains.names import Name
+from sniagp.chains.names import Name, usual_name
+from sniagp.cosmology.dark_energy import SECTION, DarkEnergy
+from sniagp.model.parameters import COSMOLOGY
 from sniagp.scan.curve import Curve
+
+DARK_ENERGY = f"{SECTION}--"  # how the keys of a model's own parameters start
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Evaluation(NamedTuple):
     )
     derived: Arrays  # (n,) for each of `Source.derived`
     cautious: Array | None = None  # (n,): what ln L gains if the cautious CMB replaces the source's own
+    # (n,): ln of a factor on the prior's density, which counts in posteriors and evidences but not in fits
+    log_prior: Array | None = None
 
 
 UNPHYSICAL = -1  # the status of a point that has no real, positive distances
@@ -48,7 +54,10 @@ class RowSamples(NamedTuple):
 
 
 class Doubt(NamedTuple):
-    """The standard errors of one row that come from not knowing the source's likelihood exactly."""
+    """The standard errors of one row that come from not knowing the source's likelihood exactly.
+
+    An infinite error leaves the row empty.
+    """
 
     delta_chi2: float
     log_bayes: float
@@ -79,12 +88,31 @@ class Source:
     m_range: tuple[float, float] | None = None  # the limits of its prior on m, if m was sampled
     data: tuple[str, ...] = ()  # a phrase for each likelihood, for a caption
     caveats: tuple[str, ...] = ()  # sentences that the reader of any result must see
-    dark_energy: Any = None  # a DarkEnergy, whose parameters have the keys "dark_energy--NAME"
+    dark_energy: DarkEnergy | None = None  # whose parameters have the keys "dark_energy--NAME"
     compressed_cmb: bool = False  # one of the likelihoods cannot see early dark energy
+    cautious_cmb: bool = False  # `Evaluation.cautious` is given
     derived: tuple[str, ...] = ()  # by "section--name"
     fixed: Mapping[str, float] = field(default_factory=dict)  # the other parameters, by "section--name"
     names: Mapping[str, Name] = field(default_factory=dict)  # of parameters that bring their own
     cuts: tuple[str, ...] = ()  # clauses that say why a point may be cut from the prior
     seconds: float | None = None  # for each point, if they are computed one at a time and not as arrays
+    ranks: int = 1  # the processes among which it shares a batch
     doubt: Callable[[Mapping[str, RowSamples]], Doubt] | None = None  # from the models "full" and "null"
     check: tuple[Agreement, ...] = ()
+
+
+def model_names(model: DarkEnergy | None) -> dict[str, Name]:
+    """Of a dark-energy model's own parameters, by "section--name"."""
+    labels = {DARK_ENERGY + name: label for name, label in model.labels.items()} if model else {}
+    return {key: replace(usual_name(key), label=label) for key, label in labels.items()}
+
+
+def model_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """From values by "section--name" to what a DarkEnergy's methods take."""
+    usual = [f"{COSMOLOGY}--{name}" for name in ("hubble", "omega_m", "omega_k", "ombh2", "mnu")]
+    named = {
+        key.split("--")[1]: x for key, x in values.items() if key in usual or key.startswith(DARK_ENERGY)
+    }
+    if "hubble" not in named and f"{COSMOLOGY}--h0" in values:
+        named["hubble"] = 100 * values[f"{COSMOLOGY}--h0"]
+    return named

@@ -1,119 +1,200 @@
-"""The scan itself: sample each model, fit, and compare the rows."""
+"""The scan itself: sample each model once, fit, and compare the rows of every supernova sample."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Protocol
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
+import numpy as np
+
+from sniagp.analysis.summary import PLANCK_H0
 from sniagp.arrays import Array
-from sniagp.likelihoods.supernovae import SupernovaLikelihood
+from sniagp.chains.names import COSMOLOGICAL, usual_name
+from sniagp.errors import InputError
 from sniagp.progress import bar
-from sniagp.scan.best_fits import Fit, significance
+from sniagp.scan import checks
 from sniagp.scan.curve import Curve
-from sniagp.scan.residuals import Share, residuals, shares
-from sniagp.scan.result import Scan, Setting, Verdict
+from sniagp.scan.fits import Fitter, Posteriors
+from sniagp.scan.hypotheses import Null, Test, choose_null, choose_test, find_key, model_spaces
+from sniagp.scan.residuals import Share, residuals, supernova_shares
+from sniagp.scan.result import Scan, Setting
 from sniagp.scan.reweighting import posteriors
-from sniagp.scan.row_fits import Posteriors, RowFits, delta_chi2
-from sniagp.scan.rows import Row, make_row, with_automatic_rows
-from sniagp.scan.space import SampledSpace
-from sniagp.scan.tipping import Trend, trends
-from sniagp.scan.variants import NONE, Variant
+from sniagp.scan.rows import Row, no_supernovae, sample_rows
+from sniagp.scan.samples import ScannedSample
+from sniagp.scan.sampling import NautilusOptions
+from sniagp.scan.source import DARK_ENERGY, Source
+from sniagp.scan.space import Space
+from sniagp.scan.store import Store
+from sniagp.scan.tension import Tension
+from sniagp.scan.tipping import Trend, calibrator_trends, trends
+from sniagp.scan.verdicts import column_names, posterior_of, verdict
+
+logger = logging.getLogger(__name__)
 
 
-class Models(Protocol):
-    setting: Setting
-    other_data: bool
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the user asked of a scan, beyond its source and its samples."""
 
-    def spaces(self, curve: Curve) -> dict[str, SampledSpace]:
-        """The null, if there is one, and then the full model."""
-
-    def other_likelihoods(self, model: str, curve: Curve, point: Array) -> Mapping[str, float]:
-        """ln L of each probe but the supernovae."""
-
-
-def _verdict(row: Row, sampled: Posteriors, fits: dict[str, Fit], setting: Setting) -> Verdict:
-    own = {model: rows[row.name] for model, rows in sampled.items()}
-    verdict = Verdict(
-        variant=row.name,
-        prior=row.prior,
-        rows=row.rows,
-        calibrators=row.calibrators,
-        effective_samples=min(posterior.effective_samples for posterior in own.values()),
-    )
-    if not verdict.sound:
-        return verdict
-    full = own["full"].posterior
-    shown = [key for key in setting.shown if key in full.columns]
-    changes = {
-        model: own[model].log_z - rows[NONE].log_z
-        for model, rows in sampled.items()
-        if row.comparable and rows[NONE].sound
-    }
-    verdict = replace(
-        verdict,
-        parameters={key.split("--")[1]: (full.mean(key), full.error(key)) for key in shown},
-        set_by_prior=tuple(key for key in shown if any(full.at_edges(key))),
-        log_z_change=changes.get("null" if setting.null else "full"),
-    )
-    if setting.null:
-        log_bayes = own["full"].log_z - own["null"].log_z
-        verdict = replace(verdict, log_bayes=log_bayes, log_z_change_full=changes.get("full"))
-    if setting.null and fits:
-        change = delta_chi2(fits)
-        verdict = replace(verdict, delta_chi2=change, significance=significance(change, len(setting.null)))
-    return verdict
+    null: Mapping[str, float] | None = None
+    parameters: Sequence[str] = ()
+    hubble: tuple[float, float] | None = None
+    thorough: bool = False  # every best fit starts from more points
+    nautilus: NautilusOptions = field(default_factory=NautilusOptions)
 
 
-def _rows(variants: list[Variant], curve: Curve, other_data: bool, say: Callable[[str], None]) -> list[Row]:
-    rows, none = [], variants[0]
-    with bar("Preparing the variants", "variants", len(variants)) as progress:
-        while variants:  # each cut sample is let go once it has served
-            variant = variants.pop(0)
-            likelihood = SupernovaLikelihood(variant.model.sample, **variant.keywords)
-            rows.append(make_row(variant, likelihood, curve, none))
+def _calibrated(sample: ScannedSample) -> bool:
+    model = sample.variants[0].model
+    return bool(model.calibration.precision) or not model.sample.flow.all()
+
+
+def _shown(source: Source, null: Null, asked: Sequence[str]) -> list[str]:
+    free = [parameter.key for parameter in source.parameters]
+    keys = [*free, *source.derived]
+    if asked:
+        return list(dict.fromkeys(find_key(name, keys, "--parameters") for name in asked))
+    return [key for key in keys if key.startswith((COSMOLOGICAL, DARK_ENERGY)) or key in null.fixed] or free
+
+
+class Study:
+    """Making one checks the request, which is quick and writes nothing. `run` does the work."""
+
+    def __init__(self, source: Source, samples: Sequence[ScannedSample], request: Request) -> None:
+        if not source.parameters:
+            raise InputError("The pipeline varies nothing but the supernovae's own parameters. Free omega_m.")
+        self._source, self._samples, self._request = source, samples, request
+        self._null = choose_null(source, request.null)
+        self._shown = _shown(source, self._null, request.parameters)
+        against_h0 = not source.data and any(map(_calibrated, samples))
+        if request.hubble and not against_h0:
+            raise InputError(
+                "--hubble would have no effect. It stands for the other data beside calibrated supernovae, "
+                f"but here {'there are other data' if source.data else 'the supernovae have no calibration'}."
+            )
+        self._hubble = (request.hubble or PLANCK_H0) if against_h0 else None
+
+    def _sample(self, curve: Curve, folder: Path) -> tuple[list[list[Row]], Fitter, Array] | None:
+        """Each sample's rows, their posteriors and the counts of cuts, or None if the curve is too coarse."""
+        source, options = self._source, self._request.nautilus
+        last = [no_supernovae(curve)] if source.data else []
+        tables = [[*sample_rows(sample, curve, source.cautious_cmb), *last] for sample in self._samples]
+        rows = list(dict.fromkeys(row for table in tables for row in table))
+        spaces = model_spaces(source, curve, self._null)
+        stores = {model: Store(folder, model, space, options) for model, space in spaces.items()}
+        sampled, cut = {}, np.zeros(1 + len(source.cuts), int)
+        for model, store in stores.items():
+            sampled[model], counts = posteriors(store, rows, model)
+            cut += counts
+            mean = np.mean([found.weights for row, found in sampled[model].items() if row.rows], axis=0)
+            if not curve.follows(sampled[model][rows[0]].values.curves, mean):
+                return None
+        return tables, Fitter(stores, sampled, self._request.thorough), cut
+
+    def _setting(self, test: Test | None, cut: Array) -> Setting:
+        source, keys = self._source, [parameter.key for parameter in self._source.parameters]
+        cuts = [
+            f"At {count} of the {cut[0]} points that were sampled, {reason}. "
+            "Such points are cut from the prior."
+            for reason, count in zip(source.cuts, cut[1:])
+            if count
+        ]
+        first = sorted(self._shown, key=lambda key: not key.startswith(COSMOLOGICAL))
+        return Setting(
+            data=list(source.data),
+            caveats=[*source.caveats, *cuts],
+            priors={parameter.key: parameter.prior for parameter in source.parameters},
+            null=self._null.fixed,
+            lcdm=self._null.lcdm,
+            test=test,
+            shown=self._shown,
+            chosen=bool(self._request.parameters),
+            columns=column_names(first),
+            names={key: source.names.get(key) or usual_name(key) for key in (*keys, *source.derived)},
+            fixed=dict(source.fixed),
+            dark_energy=source.dark_energy,
+            hubble=self._hubble,
+            check=source.check,
+        )
+
+    def run(self, folder: Path) -> dict[str, Scan]:
+        """The scan of each sample, by name. `folder` holds the finished stages."""
+        z_max = max(float(v.model.sample.z.max()) for sample in self._samples for v in sample.variants)
+        checks.announce_cost(self._source, self._samples, bool(self._null))
+        found = None
+        if checks.seems_smooth(Space(self._source, Curve(z_max))):
+            found = self._sample(Curve(z_max), folder)
+        if found is None:
+            logger.info("The distances have a kink, so they are followed with more terms")
+            found = self._sample(Curve(z_max, kinked=True), folder)
+        if found is None:
+            raise InputError(
+                "The distances have a step that no continuous curve follows, so one chain cannot serve every "
+                "variant. Run each with cosmosis, and use sniagp compare."
+            )
+        tables, fitter, cut = found
+        checks.check_m_range(self._source, self._samples[0], tables[0][0], fitter.sampled["full"])
+        logger.info("Finding best fits, tensions and tipping points")
+        try:
+            test, first = None, tables[0][0]
+            if self._null:
+                null_fit, typical = (
+                    fitter.add(first, nested=False)["null"],
+                    fitter.sampled["full"][first].typical(1),
+                )
+                test = choose_test(fitter.spaces, self._null, null_fit, typical[0])
+            setting = self._setting(test, cut)
+            return {x.name: _scan(x, rows, fitter, setting, folder) for x, rows in zip(self._samples, tables)}
+        finally:
+            fitter.write()
+
+
+def _shares(sample: ScannedSample, none: Row, fitter: Fitter) -> list[Share]:
+    fits = fitter.rows[none]
+    supernovae, *rest = supernova_shares(sample, none.tables[0], fits["null"].curve, fits["full"].curve)
+    null, full = (fitter.spaces[model].parts(fits[model].point) for model in ("null", "full"))
+    return [supernovae, *(Share("probe", name, None, -2 * (full[name] - null[name])) for name in full), *rest]
+
+
+def _scan(sample: ScannedSample, rows: list[Row], fitter: Fitter, setting: Setting, folder: Path) -> Scan:
+    none, test, spaces = rows[0], setting.test, fitter.spaces
+    sampled: Posteriors = fitter.sampled
+    hubble = setting.hubble if _calibrated(sample) else None
+    tensions = {model: Tension(fitter, model, none, hubble) for model in spaces if setting.data or hubble}
+    found = {m: {row.name: posterior_of(spaces[m], sampled[m][row], folder) for row in rows} for m in spaces}
+    table, tipping, tension_trends = {}, list[Trend](), list[Trend]()
+    with bar(f"Fitting the rows of {sample.title}", "rows", len(rows)) as progress:
+        for row in rows:
+            fits = fitter.add(row, nested=bool(test and test.nested))
+            checks.check_early_dark_energy(spaces["full"], row, sampled["full"][row], fits["full"])
+            of_row = {model: found[model][row.name] for model in spaces}
+            table[row.name] = verdict(row, rows, fitter, of_row, tensions, setting)
+            if table[row.name].sound and test and test.degrees:
+                tipping += trends(row, fitter, test.degrees)
+            if table[row.name].sound and tensions:
+                tension_trends += calibrator_trends(row, next(iter(tensions.values())))
             progress.update()
-    return with_automatic_rows(rows, other_data)
-
-
-def _shares(models: Models, none: SupernovaLikelihood, curve: Curve, fits: dict[str, Fit]) -> list[Share]:
-    found = shares(none, curve.point(fits["null"].curve), curve.point(fits["full"].curve))
-    total = sum(share.delta_chi2 for share in found if share.kind == "redshift")
-    null, full = (models.other_likelihoods(model, curve, fits[model].point) for model in ("null", "full"))
-    probes = [Share("probe", name, None, -2 * (full[name] - null[name])) for name in full]
-    return [Share("probe", "supernovae", len(none.sample), total), *probes, *found]
-
-
-def study(
-    models: Models, variants: list[Variant], skipped: list[str], best_fits: bool, say: Callable[[str], None]
-) -> Scan:
-    """`variants` starts with none, and is emptied."""
-    setting = models.setting
-    curve = Curve(max(float(variant.model.sample.z.max()) for variant in variants))
-    none = SupernovaLikelihood(variants[0].model.sample, **variants[0].keywords)
-    none.noise(None)  # kept from here on, so that every variant of these rows shares its factorisation
-    rows, spaces = _rows(variants, curve, models.other_data, say), models.spaces(curve)
-    sampled = {model: posteriors(space, rows) for model, space in spaces.items()}
-
-    fits, found_trends = RowFits(spaces, sampled, setting.null), list[Trend]()
-    with bar("Best fits and tipping points", "rows", len(rows)) as progress:
-        for row in rows if best_fits else ():
-            fits.add(row)
-            if setting.null:
-                found_trends += trends(row, curve, fits.along, len(setting.null))
-            progress.update()
-    centres = {
-        model: curve.point((fits.found[NONE][model] if best_fits else sampled[model][NONE]).curve)
-        for model in spaces
-    }
+    curves = {model: fit.curve for model, fit in fitter.rows[none].items()}
+    union3 = none.tables[0].model.sample.title == "Union3"
     return Scan(
-        table={row.name: _verdict(row, sampled, fits.found.get(row.name, {}), setting) for row in rows},
+        name=sample.name,
+        title=sample.title,
+        description=sample.description,
+        table=table,
         setting=setting,
-        skipped=skipped,
-        posteriors={model: {name: x.posterior for name, x in own.items()} for model, own in sampled.items()},
+        caveats=["Union3's rows are spline nodes, not supernovae."] if union3 else [],
+        skipped=[f"{name} is skipped. {reason}" for name, reason in sample.skipped.items()],
+        posteriors=found,
         best_fits={
-            name: {model: dict(zip(spaces[model].names, fit.point.tolist())) for model, fit in own.items()}
-            for name, own in fits.found.items()
+            row.name: {
+                m: dict(zip(spaces[m].names, fit.point.tolist())) for m, fit in fitter.rows[row].items()
+            }
+            for row in rows
         },
-        trends=found_trends,
-        shares=_shares(models, none, curve, fits.found[NONE]) if best_fits and setting.null else [],
-        residuals=residuals(none, rows, *centres.values()),
+        trends=tipping,
+        tension_trends=tension_trends,
+        tension_degrees={model: tension.degrees for model, tension in tensions.items()},
+        shares=_shares(sample, none, fitter) if test and table[none.name].sound else [],
+        residuals=residuals(
+            sample, rows, curves.get("null", curves["full"]), curves["full"] if test else None
+        ),
     )

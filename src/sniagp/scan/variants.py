@@ -1,13 +1,15 @@
-"""From the sections of a variants file to supernova likelihoods with nothing left to sample."""
+"""From the sections of a variants file to supernova models with nothing left to sample."""
 
 import configparser
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sniagp.arrays import Array
 from sniagp.data.options import CalibratedOptions
 from sniagp.data.sample import Sample
 from sniagp.data.selection import load_sample
@@ -17,11 +19,20 @@ from sniagp.folders import shipped
 from sniagp.model.model import GP_PRIOR_OPTIONS, Model
 from sniagp.model.options import ModelOptions
 from sniagp.options import refuse_unknown
+from sniagp.scan.words import as_label, cuts_in_words, m_prior_in_words, systematics_in_words
 
 Sections = Mapping[str, Mapping[str, Any]]
-NONE, ANY, NO_SUPERNOVAE = AUTOMATIC = ("none", "any_systematic", "no_supernovae")
+NONE, ANY, ALL = "none", "any_systematic", "all_systematics"
+NO_SUPERNOVAE, CAUTIOUS = "no_supernovae", "cautious_cmb"
 MARGINALISED = dict.fromkeys(("marginalise_m", "marginalise_gp", "marginalise_templates"), True)
 INHERITED = ("affect_calibrators", "m_prior")  # of the pipeline's model
+# The options that say where a sample comes from. A variant that names another sample inherits none of them.
+FILE_OPTIONS = (
+    *("dataset", "data_file", "covmat_file", "covmat_kind", "metadata_file"),
+    *("z_column", "zhel_column", "mag_column", "error_column", "columns"),
+)
+_AUTOMATIC = (NONE, ANY, ALL, NO_SUPERNOVAE, CAUTIOUS)
+_COLUMNS = ("z", "residual", "error", "full_model")  # of residuals.csv, which has a column for each row too
 _FOR_A_GP = ("separation", "envelope", *GP_PRIOR_OPTIONS)
 _LISTS = ("exclude_surveys", "exclude_names")  # to which a variant adds
 _FEWEST_ROWS = 30  # of a survey that `each` leaves out
@@ -30,9 +41,43 @@ _FEWEST_ROWS = 30  # of a survey that `each` leaves out
 @dataclass(frozen=True, eq=False)
 class Variant:
     name: str
-    model: Model
+    label: str  # for readers
+    prior: str  # all that it assumes, in words
+    model: Model  # before `keep` is applied
     keywords: dict[str, Any]  # that made the model
-    cuts: str  # in words, where they differ from the pipeline's
+    keep: Array | None = None  # (N,) true for the rows that stay, if a survey is left out
+    comparable: bool = True  # it has the data of `none`, so that their evidences compare
+    copy_of: str = ""  # an earlier variant that is the same model
+
+    def cut_model(self) -> Model:
+        """The model of the rows that stay. It is made when needed, since each holds its own covariance."""
+        return (
+            self.model if self.keep is None else Model(self.model.sample.select(self.keep), **self.keywords)
+        )
+
+    @property
+    def centred(self) -> bool:
+        """Whether any_systematic and all_systematics take it in."""
+        return self.comparable and not self.copy_of and not any(term.mean for term in self.model.templates)
+
+    @property
+    def gp_kind(self) -> tuple[str, str, bool]:
+        options, process = self.model.options, self.model.process
+        assert process
+        return options.separation.lower(), options.envelope, bool(process.affected.all())
+
+    @property
+    def gp_identity(self) -> tuple[object, ...]:
+        model = self.model
+        return (self.gp_kind, model.options.kernel, *(p.prior for p in model.gp)) if model.process else ()
+
+    @cached_property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for two variants that are one model of the same supernovae."""
+        terms = frozenset((term.shape.tobytes(), term.mean, term.width) for term in self.model.templates)
+        rows = None if self.keep is None else self.keep.tobytes()
+        sample = None if self.comparable else (self.model.covariance_digest, self.model.calibration)
+        return self.gp_identity, terms, rows, sample, self.model.sample.magnitude.tobytes()
 
 
 def read_variants(path: Path | str | None = None) -> Sections:
@@ -48,79 +93,115 @@ def read_variants(path: Path | str | None = None) -> Sections:
 
 class _Maker:
     def __init__(self, base: Mapping[str, Any], sample: Sample) -> None:
-        self._options, self.sample = CalibratedOptions(**CalibratedOptions.among(base)), sample
+        self._options, self._sample = CalibratedOptions(**CalibratedOptions.among(base)), sample
         self._inherited = {name: base[name] for name in INHERITED if name in base}
+        self._plain = Model(sample, kernel="none", **self._inherited, **MARGINALISED)
 
-    def _samples(self, name: str, changes: dict[str, Any]) -> Iterator[tuple[str, Sample, str]]:
-        """Each name, sample and description that a section's sample options give."""
-        each = str(changes.get("exclude_surveys")).lower() == "each"
-        changes = {option: x for option, x in changes.items() if not (each and option == "exclude_surveys")}
-        words, sample = [f"{option} = {value}" for option, value in changes.items()], self.sample
-        if changes:
-            parsed = CalibratedOptions(**changes)
-            lists = {option: getattr(self._options, option) + getattr(parsed, option) for option in _LISTS}
-            sample = load_sample(**vars(self._options) | changes | lists)
-        if not each:
-            yield name, sample, ", ".join(words)
-            return
-        surveys = sample.coordinate(["IDSURVEY"], "exclude_surveys = each")
-        numbers, counts = np.unique(surveys[~np.isnan(surveys)], return_counts=True)
-        if not (counts >= _FEWEST_ROWS).any():
-            raise InputError(f"No survey has {_FEWEST_ROWS} rows or more.")
-        for number in numbers[counts >= _FEWEST_ROWS]:
-            survey, kept = survey_name(number), sample.select(surveys != number)
-            yield f"without_{survey}", kept, ", ".join([*words, f"{survey} left out"])
+    def _changed_options(self, changes: dict[str, Any]) -> CalibratedOptions:
+        given, inherited = CalibratedOptions(**changes), vars(self._options)
+        if "dataset" in changes and not (given.dataset == "custom" == self._options.dataset):
+            inherited = {name: value for name, value in inherited.items() if name not in FILE_OPTIONS}
+        lists = {name: getattr(self._options, name) + getattr(given, name) for name in _LISTS}
+        return CalibratedOptions(**inherited | changes | lists)
+
+    def _keywords(self, section: Mapping[str, Any]) -> dict[str, Any]:
+        refuse_unknown(section, [*CalibratedOptions.names(), *ModelOptions.names(), "label"], "option")
+        given = ModelOptions.among(section)
+        if not all(getattr(ModelOptions(**{key: given.get(key, True)}), key) for key in MARGINALISED):
+            raise InputError("A scan always marginalises m, the GP and the templates.")
+        kernel = "matern" if set(given) & set(_FOR_A_GP) else "none"
+        return {"kernel": kernel} | self._inherited | given | MARGINALISED
+
+    def _whole(
+        self, name: str, section: Mapping[str, Any], each: bool
+    ) -> tuple[Variant, list[str], list[str]]:
+        """The variant before `each` leaves a survey out, and the phrases of its label and its prior."""
+        keywords, changes = self._keywords(section), CalibratedOptions.among(section)
+        if each:
+            del changes["exclude_surveys"]
+        options, sample = self._changed_options(changes), self._sample
+        if changes and (loaded := load_sample(**vars(options))).fingerprint() != sample.fingerprint():
+            sample = loaded
+        elif changes:  # The same rows may come with another calibration.
+            sample = sample if options.calibration == self._options.calibration else loaded
+        if ("survey_offsets" in str(keywords.get("templates")) or each) and "idsurvey" not in sample.columns:
+            raise InputError("The sample has no column IDSURVEY.")
+        model = self._plain.sibling(**keywords) if sample is self._sample else Model(sample, **keywords)
+        if "affect_calibrators" in section and sample.flow.all():
+            raise InputError("The sample has no calibrators.")
+        if model.templates and not any(np.ptp(term.shape) for term in model.templates):
+            raise InputError(f"{model.templates[0].template} is the same in every row, so m absorbs it.")
+
+        same_prior = m_prior_in_words(model) == m_prior_in_words(self._plain)
+        own_prior = [] if same_prior else m_prior_in_words(model) or ["no prior on M"]
+        cuts = cuts_in_words(options, self._options)
+        brief = [*systematics_in_words(model, brief=True), *own_prior, *cuts]
+        full = [*systematics_in_words(model, brief=False), *(own_prior or m_prior_in_words(model)), *cuts]
+        if name == NONE and (base_cuts := cuts_in_words(options)):
+            brief, full = ["no systematic"], ["no systematic", *base_cuts, *full]
+        elif name == NONE:
+            brief = ["as given" if options.dataset == "custom" else "as released"]
+            full = [*brief, *full]
+        comparable = sample is self._sample and model.calibration == self._plain.calibration
+        label = str(section.get("label") or as_label(brief) or name)
+        return Variant(name, label, "; ".join(full) or name, model, keywords, None, comparable), brief, full
 
     def variants(self, name: str, section: Mapping[str, Any]) -> Iterator[Variant]:
-        refuse_unknown(section, [*CalibratedOptions.names(), *ModelOptions.names()], "option")
-        own = ModelOptions.among(section)
-        if not all(getattr(ModelOptions(**{key: own.get(key, True)}), key) for key in MARGINALISED):
-            raise InputError("A scan always marginalises m, the GP and the templates.")
-        by_survey = "survey_offsets" in str(own.get("templates")) or section.get("exclude_surveys") == "each"
-        if by_survey and "idsurvey" not in self.sample.columns and "dataset" not in section:
-            raise InputError("The sample has no column IDSURVEY.")
-        kernel = "matern" if set(own) & set(_FOR_A_GP) else "none"
-        keywords = {"kernel": kernel} | self._inherited | own | MARGINALISED
-        for row, sample, cuts in self._samples(name, CalibratedOptions.among(section)):
-            model = Model(sample, **keywords)
-            if "affect_calibrators" in own and sample.flow.all():
-                raise InputError("The sample has no calibrators.")
-            if model.templates and not any(np.ptp(term.shape) for term in model.templates):
-                raise InputError(f"{model.templates[0].template} is the same in every row, so m absorbs it.")
-            yield Variant(row, model, keywords, cuts)
-
-
-def _changes_anything(variant: Variant, none: Variant) -> bool:
-    model, plain = variant.model, none.model
-    return bool(model.process or model.templates or model.calibration != plain.calibration) or (
-        model.sample.fingerprint() != plain.sample.fingerprint()
-    )
+        each = str(section.get("exclude_surveys")).lower() == "each"
+        variant, brief, full = self._whole(name, section, each)
+        if not each:
+            yield variant
+            return
+        surveys = variant.model.sample.coordinate(["IDSURVEY"], "exclude_surveys = each")
+        numbers, counts = np.unique(surveys[~np.isnan(surveys)], return_counts=True)
+        large = [x for x in numbers[counts >= _FEWEST_ROWS] if variant.model.sample.flow[surveys != x].any()]
+        if not large:
+            raise InputError(f"No survey has {_FEWEST_ROWS} rows or more and leaves others behind it.")
+        for number in large:
+            words = f"without {survey_name(number)}"
+            yield replace(
+                variant,
+                name=words.replace(" ", "_"),
+                label=as_label([variant.label, words] if section.get("label") else [*brief, words]),
+                prior="; ".join([*full, words]),
+                keep=surveys != number,
+                comparable=False,
+            )
 
 
 def make_variants(
-    base: Mapping[str, Any], sample: Sample, sections: Sections, skip: Callable[[str], None]
-) -> list[Variant]:
-    """`none`, then the variants of the supernovae options `base`, whose sample is `sample`.
+    base: Mapping[str, Any], sample: Sample, sections: Sections, shared: bool = False
+) -> tuple[list[Variant], dict[str, str]]:
+    """`none` and the variants of the supernovae options `base`, and why each that is left out is so.
 
-    `skip` is told why a standard variant is left out. A user's own that cannot be made is an error.
+    A standard variant that the sample cannot support is left out, and a user's own is an error. If the
+    sections are `shared` among several samples, the caller decides that from the reasons.
     """
-    maker, standard = _Maker(base, sample), read_variants()
+    maker, standard, skipped = _Maker(base, sample), read_variants(), {}
     variants = list(maker.variants(NONE, {}))
+    first_names = {variants[0].identity: NONE}
     for name, section in sections.items():
         is_standard = section == standard.get(name)
         try:
             made = list(maker.variants(name, section))
-            if not all(_changes_anything(variant, variants[0]) for variant in made):
+            if (twin := first_names.get(made[0].identity)) == NONE:
                 raise InputError("It has no GP, no template and no other rows, and so is the row none.")
+            if is_standard and twin:
+                raise InputError(f"Here it is the same model as {twin}.")
             if is_standard and len(made[0].model.sample) > len(sample):
                 raise InputError("The pipeline's own cut is stricter.")
         except InputError as error:
-            if not is_standard:
+            if not (is_standard or shared):
                 raise InputError(f"Variant [{name}]: {error}") from error
-            skip(f"{name} is skipped. {error}")
+            skipped[name] = str(error)
             continue
         for variant in made:
-            if variant.name in (*AUTOMATIC, *(other.name for other in variants)):
+            if variant.name in (*_AUTOMATIC, *(other.name for other in variants)):
                 raise InputError(f"Variant [{name}]: there is already a row called {variant.name}.")
-            variants.append(variant)
-    return variants
+            if variant.name in _COLUMNS:
+                raise InputError(
+                    f"Variant [{name}]: residuals.csv has a column of that name. Choose another."
+                )
+            first = first_names.setdefault(variant.identity, variant.name)
+            variants.append(variant if first == variant.name else replace(variant, copy_of=first))
+    return variants, skipped

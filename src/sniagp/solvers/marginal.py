@@ -145,8 +145,8 @@ class MarginalSolver:
         """`solver` makes what solves the nodes, unless they are cached. `method` names it and the GP."""
         self._problem, self._good_fit = problem, good_fit
         priors = {parameter.name: parameter.prior for parameter in parameters if parameter.prior}
-        key = digest([problem.process_key, method, repr(priors)])
-        tables = cached("marginal", key, lambda: _integrate(problem, solver(), priors, good_fit))
+        self.key = digest([problem.process_key, method, repr(priors)])
+        tables = cached("marginal", self.key, lambda: _integrate(problem, solver(), priors, good_fit))
         self.mixture = Mixture(tables["matrices"], tables["log_dets"])
         self.unmerged = Mixture(tables["node_matrices"], tables["node_log_dets"])
         self.nodes: Arrays = dict(zip(priors, tables["nodes"].T))  # each parameter's value at each

@@ -19,6 +19,13 @@ SMOOTH = 4e-6  # the chi-square that the design may miss of distances that count
 _FACTORS: WeakValueDictionary[str, Cholesky] = WeakValueDictionary()  # models of one sample share one
 
 
+def shared_factor(covariance: Array, key: str) -> Cholesky:
+    """The factor of a covariance whose digest is `key`. It is made once for as long as anything holds it."""
+    if (factor := _FACTORS.get(key)) is None:
+        factor = _FACTORS[key] = Cholesky(covariance.copy())
+    return factor
+
+
 class Form(NamedTuple):
     """The solution for every v at once, at fixed GP parameters: chi-square is v' matrix v."""
 
@@ -36,6 +43,7 @@ class Problem:
     design: Array  # (N, few)
     misfits: Array  # (few, j): the changes of v that poor fits make, the most usual first
     process: Process | None
+    covariance_digest: str
 
     def marginalise(self, factor: Cholesky) -> Noise:
         """Integrates the linear terms out of the covariance that has this factor."""
@@ -44,18 +52,12 @@ class Problem:
     @cached_property
     def noise(self) -> Noise:
         """Everything but the GP."""
-        if (factor := _FACTORS.get(self._covariance_key)) is None:
-            factor = _FACTORS[self._covariance_key] = Cholesky(self.covariance.copy())
-        return self.marginalise(factor)
-
-    @cached_property
-    def _covariance_key(self) -> str:
-        return digest([self.covariance])
+        return self.marginalise(shared_factor(self.covariance, self.covariance_digest))
 
     @cached_property
     def key(self) -> str:
         """A hash of everything but the GP."""
-        return digest([self._covariance_key, self.shapes, self.widths, self.design, self.misfits])
+        return digest([self.covariance_digest, self.shapes, self.widths, self.design, self.misfits])
 
     @cached_property
     def process_key(self) -> str:

@@ -1,1 +1,1 @@
-"""The CosmoSIS side of a scan: any pipeline as cosmological models that can be fitted and sampled."""
+"""What gives a scan its distances and the other data: a CosmoSIS pipeline, or a finished chain."""

@@ -1,0 +1,1 @@
+"""A CosmoSIS pipeline as the source of a scan."""

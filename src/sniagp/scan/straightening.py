@@ -1,0 +1,46 @@
+"""Bends a plan's coordinates along the posterior's curved valleys, such as that of the acoustic angle.
+
+nautilus then wastes few calls, and needs few bounds. It is only worth doing where calls are cheap.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from sniagp.arrays import Array, effective_samples
+from sniagp.scan.coordinates import fit_coordinates
+from sniagp.scan.plan import Plan
+from sniagp.scan.sampling import survey
+from sniagp.scan.space import Space
+
+_TRIALS, _ROUNDS = 3000, 8  # points at which the coordinates are tried, and the most times they are refitted
+_ENOUGH, _GOOD = 400, 0.3  # effective samples that a fit needs, and the share of the trials that ends it
+
+
+def _trial(space: Space, plan: Plan, seed: int) -> tuple[Array, Array]:
+    """Points that are spread evenly over the cube, and ln of the posterior's density there."""
+    cube = np.random.default_rng(seed).random((_TRIALS, len(space.names)))
+    points, log_densities = plan.coordinates.points(space, cube)
+    inside = np.isfinite(log_densities)
+    return points[inside], log_densities[inside] + plan.log_like(space, space.evaluate(points[inside]))
+
+
+def straightened(space: Space, plan: Plan) -> Plan:
+    if space.source.seconds is not None or not len(plan.coordinates.widths):
+        return plan
+    if not all(parameter.one_mode for parameter in space.parameters):
+        # Only the sampler, under the plain prior, can be trusted to find every mode.
+        return replace(plan, coordinates=fit_coordinates(space, *survey(space, plan), sampled=True))
+    best, most = plan, 0.0
+    for seed in range(_ROUNDS):
+        points, log_densities = _trial(space, plan, seed)
+        if (count := effective_samples(softmax(log_densities))) > most:
+            best, most = plan, count
+        # Flatter weights take a shorter step towards the posterior, but leave enough points for a fit.
+        tempered = (softmax(power * log_densities) for power in 0.7 ** np.arange(30))
+        weights = next((x for x in tempered if effective_samples(x) > _ENOUGH), None)
+        if most > _GOOD * _TRIALS or weights is None:
+            break
+        plan = replace(plan, coordinates=fit_coordinates(space, points, weights, sampled=True))
+    return best
