@@ -57,7 +57,7 @@ def test_install_then_the_main_job(kind, sources, tmp_path):
         python, "-c", "import sniagp.data.releases as r; print(r.FILES)", cwd=tmp_path
     )
     run(tmp_path / "env/bin/sniagp", "init", project, cwd=tmp_path)
-    for folder in ("modules", "pipelines", "values", "priors"):
+    for folder in ("models", "modules", "pipelines", "values", "priors"):
         ours, theirs = (
             {p.relative_to(base) for p in (base / folder).rglob("*.*") if p.suffix != ".pyc"}
             for base in (ROOT, project)
@@ -72,6 +72,8 @@ def test_install_then_the_main_job(kind, sources, tmp_path):
         cwd=project,
     )
     assert float(re.search(r"Likelihood = +(\S+)", output)[1]) == pytest.approx(2417.77, abs=0.05)
+    check = "import sniagp; print(sniagp.load_dark_energy('thawing').path)"
+    assert str(tmp_path / "env") in run(python, "-c", check, cwd=tmp_path)
 
 
 def test_init_overwrites_nothing(tmp_path, capsys):

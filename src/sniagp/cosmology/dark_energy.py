@@ -1,6 +1,5 @@
 """A user's own model of dark energy, as a Python object or a file."""
 
-import ast
 import hashlib
 import math
 import os
@@ -8,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -87,21 +86,7 @@ class DarkEnergy:
 
     def place(self, name: str) -> str:
         """For a message: the file, and the line in it that sets this name."""
-        if self._file is None:
-            return "DarkEnergy"
-        statements = ast.parse(self._file.texts[str(self.path)]).body
-        lines = [
-            statement.lineno
-            for statement in statements
-            for node in ([statement] if isinstance(statement, ast.FunctionDef) else ast.walk(statement))
-            if name
-            == (
-                node.id
-                if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-                else getattr(node, "name", "")
-            )
-        ]
-        return f"{self.path}, line {lines[-1]}" if lines else str(self.path)
+        return self._file.place(name) if self._file else "DarkEnergy"
 
     def _mapping(self, name: str, given: Any, example: str) -> Mapping[str, Any]:
         if given is not None and not (
@@ -160,6 +145,10 @@ class DarkEnergy:
                 "function of the parameters that returns one, such as lambda z_t: [z_t]."
             )
         return redshifts
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A file's functions cannot be pickled, so another process loads the file again."""
+        return (load_dark_energy, (self.path,)) if self.path else super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         return (

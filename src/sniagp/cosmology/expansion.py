@@ -19,10 +19,10 @@ from sniagp.errors import InputError
 Values = Mapping[str, Any]  # by name: a float, or an (n, 1) column
 
 X_PIVOT = math.log1p(Z_PIVOT)
-X_END = 15.5  # in ln(1 + z). What the sound horizon gains before this is added in closed form.
+X_END = 16.8  # in ln(1 + z). What the sound horizon gains before this is added in closed form.
 # These suffice for w0-wa wherever the data allow it. No late edge is at a round redshift, where it could hide
 # a step that the model does not declare.
-_EDGES = (0.0, 0.2917, 0.6871, 1.3913, 2.9, 4.8, X_PIVOT, 9.3, 12.2, X_END)
+_EDGES = (0.0, 0.2917, 0.6871, 1.3913, 2.9, 4.8, X_PIVOT, 9.3, 12.5, X_END)
 _MOST_PANELS = 1000
 _LARGEST_LOG = 300.0  # of a density, so that nothing overflows
 

@@ -60,13 +60,13 @@ def _check_finite(model: "DarkEnergy", point: Values, role: str, remedy: str) ->
 
 def _check_pointwise(model: "DarkEnergy", point: Values) -> None:
     z = expansion.first_panels(model, point, 1, _X_LATE).z
-    whole, part = model.function(z, point, 1)[0], model.function(z[:, ::5], point, 1)[0]
+    whole, part = model.function(z, point, 1)[0], model.function(z[:, :-7:5], point, 1)[0]
     if model.is_density:
         whole, part = whole / whole[0], part / part[0]
-    if not np.allclose(whole[::5], part, rtol=1e-5, atol=1e-5):
+    if not np.allclose(whole[:-7:5], part, rtol=1e-5, atol=1e-5, equal_nan=True):
         raise InputError(
             f"{model.source}: {model.function.name} at one redshift depends on which others it is given, by "
-            f"{abs(whole[::5] - part).max():.1g}. Integrate or solve on a fixed range of your own, with a "
+            f"{abs(whole[:-7:5] - part).max():.1g}. Integrate or solve on a fixed range of your own, with a "
             "tolerance such as rtol=1e-8, and then interpolate to z."
         )
 
@@ -181,6 +181,30 @@ def _resolves(model: "DarkEnergy", point: Values, x_end: float) -> bool:
     return not (abs(usual / fine - 1) > 2e-6).any()
 
 
+def _near_ends(model: "DarkEnergy", start: dict[str, float]) -> list[dict[str, float]]:
+    """Each parameter near each end of its prior, where a width is narrowest. The rest are as in a draw."""
+    draw = start | {name: low + 0.73 * (high - low) for name, (low, high) in model.priors.items()}
+    return [
+        draw | {name: low + share * (high - low)}
+        for name, (low, high) in model.priors.items()
+        for share in (0.002, 0.998)
+    ]
+
+
+def _choose_fineness(model: "DarkEnergy", points: list[dict[str, float]], x_end: float) -> None:
+    for point in points:
+        while not _resolves(model, point, x_end):
+            model.fineness *= 2
+            if model.fineness == _FINE:
+                raise InputError(
+                    f"{model.source}: {model.function.name} has a feature too narrow to be integrated "
+                    f"exactly{_at(model, point)}. Give its redshift in breaks, or narrow the priors so that "
+                    "it stays wider."
+                )
+    if model.fineness > 1:  # at these few points the nodes may have met the feature by luck
+        model.fineness *= 2
+
+
 def _reach(model: "DarkEnergy", point: Values) -> float:
     """How far back the checks go: to the early universe, unless the model is made for late times alone."""
     for x_end in (expansion.X_END, _X_FAR):
@@ -199,7 +223,8 @@ def check(model: "DarkEnergy") -> None:
     _check_finite(
         model, start, "start", "If the model does not exist there, give each prior as (low, start, high)."
     )
-    _check_pointwise(model, start)
+    for point in (start, _point(values, 1)):  # the start is often Lambda-CDM, in which nothing shows
+        _check_pointwise(model, point)
     x_end = _reach(model, start)
     shared = Panels(expansion.usual_edges(x_end, 1)[None]).z
     model.function.broadcasts = _broadcasts(
@@ -212,6 +237,4 @@ def check(model: "DarkEnergy") -> None:
         _check_breaks(model, point, x_end)
     if model.null:
         _check_null(model, values, n)
-    for point in points:
-        while model.fineness < _FINE and not _resolves(model, point, x_end):
-            model.fineness *= 2
+    _choose_fineness(model, points + _near_ends(model, start), x_end)

@@ -4,6 +4,7 @@ Python keeps a module that it has imported, and its compiled copy can outlive a 
 an import of their own, which uses neither, and which leaves `sys.modules` as it was.
 """
 
+import ast
 import builtins
 import hashlib
 import sys
@@ -53,6 +54,21 @@ class ModelFile:
     def digest(self) -> str:
         """Of the texts alone, so that a moved or renamed model keeps it."""
         return hashlib.sha256(repr(sorted(self.texts.values())).encode()).hexdigest()[:16]
+
+    def place(self, name: str) -> str:
+        """For a message: the file, and the last line that sets this name."""
+        lines = []
+        for statement in ast.parse(self.texts[str(self.path)]).body:
+            if isinstance(statement, ast.FunctionDef):
+                names = [statement.name]
+            else:
+                names = [
+                    x.id
+                    for x in ast.walk(statement)
+                    if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)
+                ]
+            lines += [statement.lineno] if name in names else []
+        return f"{self.path}, line {lines[-1]}" if lines else str(self.path)
 
     def _is_helper(self, name: str) -> bool:
         top = name.partition(".")[0]

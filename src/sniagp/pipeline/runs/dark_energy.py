@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from cosmosis import DataBlock
 
 from sniagp.arrays import Array
 from sniagp.cosmology.batch import distances_at
@@ -48,19 +47,24 @@ def _prior_draws(run: Run, start: dict[str, float]) -> dict[str, float | Array]:
     return draws
 
 
-def _posterior_draws(run: Run) -> Array:
+def _posterior_draws(run: Run, trial: Trial) -> Array:
     """From a short run of emcee, which tells where the posterior lies. The best point is first."""
     import emcee
 
     pipeline, rng = run.pipeline, np.random.RandomState(0)
+    names = [f"{name}_like" for own in trial.counted.values() for name in own]
+
+    def log_posterior(point: Array) -> float:
+        if (prior := pipeline.prior(point)) == -np.inf or (block := run.rehearse(point)) is None:
+            return -np.inf
+        return float(np.fmax(prior + sum(block["likelihoods", name] for name in names), -np.inf))
+
     low, high = pipeline.min_vector(), pipeline.max_vector()
     walkers = max(24, 3 * pipeline.nvaried)
     near = pipeline.start_vector() + 0.01 * (high - low) * rng.standard_normal((walkers, pipeline.nvaried))
     inside = high - abs(high - low - abs(near - low))  # reflected at the ends of the ranges
     moves = [emcee.moves.StretchMove(), emcee.moves.DEMove()]
-    sampler = emcee.EnsembleSampler(
-        walkers, pipeline.nvaried, lambda p: pipeline.posterior(p)[0], moves=moves
-    )
+    sampler = emcee.EnsembleSampler(walkers, pipeline.nvaried, log_posterior, moves=moves)
     with hooks.silence(), np.errstate(invalid="ignore"):
         sampler.run_mcmc(
             emcee.State(inside, random_state=rng.get_state()), _STEPS, skip_initial_state_check=True
@@ -70,10 +74,10 @@ def _posterior_draws(run: Run) -> Array:
     return np.asarray(points[[logs.argmax(), *rng.choice(near_peak, _POSTERIOR_DRAWS)]])
 
 
-def _check_early(run: Run, module: Module, model: DarkEnergy, block: DataBlock) -> None:
-    points, where = [module.cosmology(block)], "at the starting point"
+def _check_early(run: Run, module: Module, model: DarkEnergy, trial: Trial) -> None:
+    points, where = [module.cosmology(trial.block)], "at the starting point"
     if run.varied and (run.launch is None or samplers(run.ini) != ["test"]):
-        blocks = map(run.pipeline.run_parameters, _posterior_draws(run))
+        blocks = map(run.rehearse, _posterior_draws(run, trial))
         points, where = (
             [module.cosmology(each) for each in blocks if each is not None] or points,
             "at the best fit",
@@ -101,7 +105,7 @@ def check_model(run: Run, trial: Trial) -> Iterator[str]:
         for role, point in (("starting point", start), ("null", start | (model.null or {}))):
             if np.isnan(np.asarray(distances_at(z, point, model).unphysical)).any():
                 reach = (
-                    "With radiation it is needed up to z = 5e6"
+                    "With radiation it is needed up to z = 2e7"
                     if "ombh2" in point
                     else f"It is needed up to zmax = {z[0]:g}"
                 )
@@ -109,6 +113,16 @@ def check_model(run: Run, trial: Trial) -> Iterator[str]:
                     f"{model.source}: {model.function.name} gives NaN at the {role}, {describe(point)}. "
                     f"{reach}. Define it there, or start from other values."
                 )
+        others = [
+            section
+            for section in trial.counted
+            if any(key[0] == "distances" for key in trial.asked.get(section, ())) and section in run.foreign
+        ]
+        if others and not model.is_smooth:
+            yield (
+                f"[{others[0]}] reads the distances from a grid, which blurs the steps of {model.name}. "
+                "Raise nz until its ln L settles."
+            )
         draws = _prior_draws(run, start)
         if cut := np.isnan(np.asarray(distances_at(z, draws, model).unphysical)[:_PRIOR_DRAWS]).mean():
             yield f"{model.name} gives NaN in about {cut:.0%} of its prior, which is cut"
@@ -117,4 +131,4 @@ def check_model(run: Run, trial: Trial) -> Iterator[str]:
         )
         # The margin allows for the other parameters, which are at their starting values here.
         if compressed and module.checks_early and (model.early_share(draws) > EARLY_LIMIT / 3).any():
-            _check_early(run, module, model, trial.block)
+            _check_early(run, module, model, trial)

@@ -47,24 +47,6 @@ def _report(notes: Iterable[str]) -> None:
             logger.info(note)
 
 
-def _rehearse(run: Run) -> DataBlock | None:
-    """Runs the starting point. None if another package's module fails there, as a sampler allows it to."""
-    block = run.pipeline.build_starting_block(run.pipeline.start_vector())
-    for module in run.pipeline.modules:
-        hooks.mark_start(block, module.name)
-        if ours := run.ours.get(module.name):
-            if ours.quick:
-                with _stopping(module.name):
-                    ours.execute(block)
-            continue
-        try:
-            if module.execute(block):
-                return None
-        except Exception:
-            return None
-    return block
-
-
 def _check_trial(run: Run, block: DataBlock) -> list[hooks.Key]:
     """The checks that need to see the modules at work. Returns the unused parameters."""
     trial = Trial.of(run, block)
@@ -106,7 +88,9 @@ def guard(pipeline: LikelihoodPipeline) -> None:
         record.record_inputs(pipeline)
 
     # A pipeline from Python that has no parameters is given its block by the caller.
-    block = _rehearse(run) if not wait and (run.launch or pipeline.parameters) else None
+    block = (
+        run.rehearse(pipeline.start_vector()) if not wait and (run.launch or pipeline.parameters) else None
+    )
     with _stopping(_SECTION):
         if block is None:
             hooks.after_first_success(pipeline, check_late)

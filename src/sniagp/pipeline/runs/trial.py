@@ -7,8 +7,10 @@ from cosmosis import DataBlock, Inifile, LikelihoodPipeline
 from cosmosis.runtime.parameter import Parameter
 from cosmosis.runtime.prior import Prior
 
+from sniagp.arrays import Array
 from sniagp.pipeline.base import Module
 from sniagp.pipeline.runs import hooks
+from sniagp.pipeline.runs.fatal import stop
 from sniagp.pipeline.runs.hooks import Key
 from sniagp.pipeline.runs.ini import listed_likelihoods
 from sniagp.pipeline.runs.record import Likelihoods
@@ -61,6 +63,26 @@ class Run:
             for section, valid in module.parameter_names().items():
                 names.setdefault(section, set()).update(valid)
         return names
+
+    def rehearse(self, point: Array) -> DataBlock | None:
+        """Runs one point, which the pipeline cannot do until its set-up has ended.
+
+        None if another package's module fails there, as a sampler allows it to.
+        """
+        block = self.pipeline.build_starting_block(point)
+        for module in self.pipeline.modules:
+            hooks.mark_start(block, module.name)
+            ours = self.ours.get(module.name)
+            try:
+                if ours and ours.quick:
+                    ours.execute(block)
+                elif not ours and module.execute(block):
+                    return None
+            except Exception as error:
+                if ours:
+                    stop(module.name, error)
+                return None
+        return block
 
 
 @dataclass(frozen=True)
