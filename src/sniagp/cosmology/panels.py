@@ -126,6 +126,17 @@ def powers(t: Array) -> Array:
     return table
 
 
+def _horner(series: Array, panel: Array, t: Array) -> tuple[Array, Array]:
+    """The value and its derivative in t. It takes more calls than `powers`, and far less memory."""
+    value, derivative, term = np.zeros((3, *t.shape))
+    for coefficients in series.reshape(-1, NODES + 1).T[::-1].copy():
+        derivative *= t
+        derivative += value
+        value *= t
+        value += coefficients.take(panel, out=term, mode="clip")
+    return value, derivative
+
+
 class Redshifts:
     """Reads integrals, and what was integrated, at the fixed redshifts `z`."""
 
@@ -151,6 +162,9 @@ class Redshifts:
             used = series.reshape(len(series), -1)[:, : len(matrices[0])]
             return [used.dot(matrices[0]), used.dot(matrices[1])] if slope else [used.dot(matrices[0])]
         panel, t, half = locate(edges, self.x[None])
+        if t.size > 4000:
+            value, derivative = _horner(series, panel, t)
+            return [value, derivative / half] if slope else [value]
         terms, coefficients = powers(t), series.reshape(-1, NODES + 1).T.take(panel, axis=1)
         value = np.einsum("knm,knm->nm", terms, coefficients)
         if not slope:

@@ -19,13 +19,13 @@ class BaoLikelihood(GaussianProbe):
         self._d_m_power, d_h, rs = bao_powers(data.quantities)
         self._scale, self._h_power, self._rs_power = bao_factors(data.quantities, data.z), -d_h, rs
         self._needs_ruler = bool(rs.any())
-        self._to_data = Interpolator(data.z)
+        self.to_data = Interpolator(data.z)
 
     def on_grid(
         self, z: Array, d_m: Array, h: Array, rs_zdrag: float | None, unphysical: Array | None = None
     ) -> Prediction:
         """From D_M and rs_zdrag in Mpc and H / c in 1/Mpc, on any grid of redshifts."""
-        to_data = self._to_data
+        to_data = self.to_data
         if to_data.use_grid(z):  # D_M / z is smooth even on a coarse grid
             self._d_m_matrix = self.data.z[:, None] * to_data.matrix / z[to_data.used]
         check_rate(h)
@@ -47,6 +47,7 @@ class BaoLikelihood(GaussianProbe):
         return values
 
     def _prediction(self, distances: Distances) -> Prediction:
+        distances = distances.through(self.to_data.own_grid)
         return self.on_grid(distances.z, distances.d_m, distances.h, distances.rs_zdrag, distances.unphysical)
 
     def _batch_prediction(self, distances: Distances) -> Array:

@@ -16,7 +16,7 @@ from sniagp.likelihoods.gaussian import Prediction
 from sniagp.model.parameters import COSMOLOGY
 from sniagp.options import Options, between
 from sniagp.pipeline.block import number, write_all
-from sniagp.pipeline.distance_section import DistanceWriter, read_distances
+from sniagp.pipeline.distance_section import DistanceWriter, read_exactly
 from sniagp.pipeline.module import Module, OverlapOptions
 from sniagp.pipeline.probes import ProbeModule
 
@@ -117,4 +117,4 @@ class ChronometerLikelihoodModule(_ChronometerModule, ProbeModule):
         self.use(ChronometerLikelihood(self.data), NameOptions(**NameOptions.among(options)).like_name)
 
     def predict(self, block: DataBlock) -> Prediction:
-        return self.probe.on_grid(*read_distances(block, b"h"))
+        return self.probe.on_grid(*read_exactly(block, self.probe.to_data.own_grid, b"h"))

@@ -36,11 +36,6 @@ def _read(pointer: int, name: bytes, n: int) -> Array:
     return np.frombuffer(buffer)
 
 
-def read_curve(block: DataBlock, name: bytes, n: int) -> Array:
-    """A further array on the grid of `read_distances`."""
-    return _read(block._ptr, name, n)
-
-
 def read_unphysical(block: DataBlock) -> Array | None:
     """The mark of an unphysical model, if there is one."""
     pointer = block._ptr

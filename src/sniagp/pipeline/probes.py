@@ -16,7 +16,7 @@ from sniagp.likelihoods.gaussian import GaussianProbe, Prediction
 from sniagp.model.parameters import COSMOLOGY
 from sniagp.options import Options
 from sniagp.pipeline.block import LikelihoodWriter, has, number
-from sniagp.pipeline.distance_section import SECTION, read_curve, read_distances, read_unphysical
+from sniagp.pipeline.distance_section import SECTION, read_exactly, read_unphysical
 from sniagp.pipeline.module import Module, OverlapOptions
 from sniagp.pipeline.runs import hooks, record
 from sniagp.pipeline.runs.overlap import shared_redshifts
@@ -92,9 +92,9 @@ class BaoModule(ProbeModule):
         if not self._checked:
             _refuse_replaced_horizon(block)
             self._checked = True
-        z, d_m, unphysical = read_distances(block, b"d_m")
+        z, d_m, h, unphysical = read_exactly(block, self.probe.to_data.own_grid, b"d_m", b"h")
         rs_zdrag = number(block, SECTION, "rs_zdrag") if has(block, SECTION, "rs_zdrag") else None
-        return self.probe.on_grid(z, d_m, read_curve(block, b"h", len(z)), rs_zdrag, unphysical)
+        return self.probe.on_grid(z, d_m, h, rs_zdrag, unphysical)
 
 
 class CmbModule(ProbeModule):
