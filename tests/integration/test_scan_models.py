@@ -59,7 +59,8 @@ def test_an_edited_file_changes_the_answer_in_the_folder_of_its_name(tmp_path, m
     monkeypatch.chdir(tmp_path)
     variants, found = write(tmp_path / "cut.ini", "[cut]\nz_max = 2\n"), []
     for power in (1.45, 4.45):
-        text = f'priors = {{"w0": (-2, 0)}}\nnull = {{"w0": -1}}\ndef w(z, w0):\n    return -1 + (1 + w0) / (1 + z) ** {power}\n'
+        text = 'priors = {"w0": (-2, 0)}\nnull = {"w0": -1}\n'
+        text += f"def w(z, w0):\n    return -1 + (1 + w0) / (1 + z) ** {power}\n"
         sniagp_here(
             "scan",
             "--model",

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tarfile
 import time
 
@@ -76,7 +77,10 @@ def test_an_imported_helper_is_edited_and_then_a_prior_is_widened(tmp_path):
         write(tmp_path / "my_helper.py", f"def shape(z):\n    return {shape}\n")
         values = ["cosmological_parameters.omega_m=0.3", f"supernova_dimming.eps=-{width} 0.0 {width}"]
         command = ["sniagp", "scan", path, "--variants", variants, "--null", "eps=0", "-o", tmp_path / folder]
-        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+        environment = os.environ | {
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
+        }
         run = shell([*command, "-v", *values, "-p", *SHORT], env=environment)
         assert run.returncode == 0, run.stderr
         return {
@@ -116,7 +120,8 @@ def test_a_non_zero_status_cuts_the_prior_and_is_named(tmp_path, capsys):
 
 @pytest.mark.slow
 def test_noise_in_a_likelihood_leaves_delta_chi2_within_a_fifth(tmp_path):
-    body = 'import random\nblock["likelihoods", "noise_like"] = random.Random(block["distances", "thetastar"]).gauss(0, 0.01)'
+    body = 'import random\nseeded = random.Random(block["distances", "thetastar"])\n'
+    body += 'block["likelihoods", "noise_like"] = seeded.gauss(0, 0.01)'
     params = [
         "pipeline.modules=distances supernovae bao cmb noise",
         f"noise.file={foreign_module(tmp_path / 'noise', body)}",
@@ -193,7 +198,8 @@ def test_every_rank_works_under_mpi(tmp_path):
 
 @pytest.mark.slow
 def test_a_failure_on_one_rank_ends_every_rank(tmp_path):
-    body = 'from mpi4py import MPI\nif MPI.COMM_WORLD.rank and block["de", "w0"] > -0.5:\n    raise OSError("disk gone")\n'
+    body = 'from mpi4py import MPI\nif MPI.COMM_WORLD.rank and block["de", "w0"] > -0.5:\n'
+    body += '    raise OSError("disk gone")\n'
     run = shell(
         ["mpirun", "-n", "2", *arguments(pipeline(tmp_path, body + MEASURED.format(0.1))), "--mpi"], 100
     )

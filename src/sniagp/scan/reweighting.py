@@ -84,7 +84,7 @@ def reweight(chains: Sequence[Draws], rows: Sequence[Row]) -> dict[Row, Reweight
         shares = np.array([effective_samples(x) for x in weights])
         shares /= shares.sum()
         joined = np.concatenate([share * x for share, x in zip(shares, weights)])
-        found[row] = Reweighted(values, joined, float(shares @ log_zs), values.others + change)
+        found[row] = Reweighted(values, joined, float(logsumexp(log_zs, b=shares)), values.others + change)
     return found
 
 

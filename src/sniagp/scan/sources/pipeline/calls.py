@@ -2,25 +2,26 @@
 
 import io
 import math
-import traceback
 from contextlib import redirect_stdout
 
 import numpy as np
 from cosmosis import DataBlock
 
 from sniagp.arrays import Array
-from sniagp.errors import InputError
 from sniagp.model.theory import Projection
 from sniagp.pipeline.base import Module
 from sniagp.pipeline.block import put
 from sniagp.pipeline.distance_section import read_exactly, read_unphysical
 from sniagp.pipeline.probes import CmbModule
-from sniagp.pipeline.runs import hooks
 from sniagp.scan.curve import Curve
 from sniagp.scan.source import UNPHYSICAL, Evaluation
-from sniagp.scan.sources.pipeline.host import Host, key
+from sniagp.scan.sources.pipeline.host import Host, key, run_point
 
-NAN_MODEL, NAN_LIKELIHOOD = "the dark-energy model gave NaN", "a likelihood was NaN"
+NAN_MODEL, NAN_LIKELIHOOD = "the dark-energy model gave NaN", "a likelihood was NaN"  # the statuses 1 and 2
+
+
+def _refusal(section: str) -> str:
+    return f"the module {section} returned a non-zero status"
 
 
 class _StandIn(Module):
@@ -45,36 +46,20 @@ class Calls:
     def __init__(self, host: Host, cautious: tuple[CmbModule, CmbModule] | None) -> None:
         self._host, self._cautious, self._stand_in = host, cautious, _StandIn(host.like_name)
         pipeline, free = host.pipeline, list(map(key, host.free))
-        self._likelihoods, self._derived, self._sections = host.likelihoods, host.derived, list(host.modules)
-        self._names, self._start = free, pipeline.start_vector()
+        self._likelihoods, self._derived = host.likelihoods, host.derived
+        self._start = pipeline.start_vector()
         self._free = np.array([key(parameter) in free for parameter in pipeline.varied_params], bool)
         self._projections: dict[Curve, Projection] = {}
         next(module for module in pipeline.modules if module.name == host.section).data = self._stand_in
-        self.cuts = (
-            NAN_MODEL,
-            NAN_LIKELIHOOD,
-            *(f"the module {x} returned a non-zero status" for x in self._sections),
-        )
-
-    def _last_module(self, block: DataBlock) -> str:
-        return [section for kind, section, _ in hooks.log(block) if kind == "MODULE-START"][-1]
+        self.cuts = (NAN_MODEL, NAN_LIKELIHOOD, *map(_refusal, host.modules))
 
     def _run(self, point: Array) -> tuple[DataBlock, int]:
-        """The block and the point's status. An exception in any module stops the scan."""
-        pipeline, varied = self._host.pipeline, self._start.copy()
+        """The block, and the point's status."""
+        varied = self._start.copy()
         varied[self._free] = point
-        block = pipeline.build_starting_block(varied)
-        try:
-            succeeded = pipeline.run(block)
-        except Exception as error:
-            where = ", ".join(f"{name.split('--')[1]} = {x:g}" for name, x in zip(self._names, point))
-            raise InputError(
-                f"The module [{self._last_module(block)}] raised an exception at {where}. Mend it, or "
-                "have it return a non-zero status to cut such points from the prior.\n"
-                + "".join(traceback.format_exception(error, limit=-2)).rstrip()
-            ) from error
-        if not succeeded:
-            return block, 3 + self._sections.index(self._last_module(block))
+        block, refusing = run_point(self._host.pipeline, varied)
+        if refusing:
+            return block, 1 + self.cuts.index(_refusal(refusing))
         if self._stand_in.log_ratios is None:
             marks = read_unphysical(block)
             return block, 1 if marks is not None and np.isnan(marks).any() else UNPHYSICAL

@@ -1,6 +1,7 @@
 """The user's pipeline, set up once on each rank, with the supernovae's own parameters taken out."""
 
 import time
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from cosmosis import DataBlock, Inifile, LikelihoodPipeline, logs
 from cosmosis.runtime.parameter import Parameter
 
+from sniagp.arrays import Array
 from sniagp.cosmology.dark_energy import DarkEnergy
 from sniagp.errors import InputError, reading
 from sniagp.folders import shipped
@@ -18,7 +20,7 @@ from sniagp.model.model import GP_PRIOR_OPTIONS
 from sniagp.model.parameters import COSMOLOGY
 from sniagp.pipeline.distances import DistancesModule, given_model
 from sniagp.pipeline.runs import hooks
-from sniagp.pipeline.runs.ini import our_name, section_text, words
+from sniagp.pipeline.runs.ini import listed_likelihoods, our_name, section_text, words
 from sniagp.pipeline.supernovae import OutputOptions, SupernovaeModule
 
 Overrides = Mapping[tuple[str, str], str]
@@ -94,9 +96,15 @@ class Host:
         return next((x for x in self.modules.values() if isinstance(x, DistancesModule)), None)
 
     @property
+    def counted(self) -> list[str]:
+        """The names of the likelihoods in the posterior."""
+        listed, written = listed_likelihoods(self.pipeline.options), self.start.keys("likelihoods")
+        return [name[:-5] for _, name in written if name.endswith("_like")] if listed is None else listed
+
+    @property
     def likelihoods(self) -> list[str]:
         """The names of those that count, but for the supernovae's."""
-        return [name for name in map(str.lower, self.pipeline.likelihood_names) if name != self.like_name]
+        return [name for name in self.counted if name != self.like_name]
 
     @property
     def derived(self) -> list[str]:
@@ -115,21 +123,40 @@ class Host:
         ]
 
 
+def _last_module(block: DataBlock) -> str:
+    return [section for kind, section, _ in hooks.log(block) if kind == "MODULE-START"][-1]
+
+
+def run_point(pipeline: LikelihoodPipeline, varied: Array) -> tuple[DataBlock, str]:
+    """The block, and the section of any module that returned a non-zero status. An exception stops all."""
+    block = pipeline.build_starting_block(varied)
+    try:
+        return block, "" if pipeline.run(block) else _last_module(block)
+    except Exception as error:
+        where = ", ".join(f"{parameter.name} = {x:g}" for parameter, x in zip(pipeline.varied_params, varied))
+        raise InputError(
+            f"The module [{_last_module(block)}] raised an exception at {where}. Mend it, or have it return "
+            "a non-zero status to cut such points from the prior.\n"
+            + "".join(traceback.format_exception(error, limit=-2)).rstrip()
+        ) from error
+
+
 def _try_start(pipeline: LikelihoodPipeline) -> tuple[DataBlock, float]:
     """The block at the starting point, and the least time that a call takes."""
     seconds: list[float] = []
     while len(seconds) < _TIMED_CALLS and sum(seconds) < 1:
         began = time.perf_counter()
-        with reading("The pipeline's starting point"):
-            block = pipeline.run_parameters(pipeline.start_vector())
-        if block is None:
-            raise InputError("The pipeline fails at its starting point. Change that in the values file.")
+        block, refusing = run_point(pipeline, pipeline.start_vector())
+        if refusing:
+            raise InputError(
+                f"The pipeline fails at its starting point, in [{refusing}]. Change that in the values file."
+            )
         seconds.append(time.perf_counter() - began)
     return block, min(seconds)
 
 
 def _check(host: Host) -> None:
-    if host.like_name not in map(str.lower, host.pipeline.likelihood_names):
+    if host.like_name not in host.counted:
         raise InputError(f"[pipeline] likelihoods leaves out {host.like_name}, so no variant would count.")
     integrated = set(filter(of_the_supernovae, map(key, host.pipeline.parameters)))
     for module, wrote, name in hooks.accesses(host.start):
