@@ -25,6 +25,7 @@ _ROUNDS = 4  # of sampling, in one scan
 _ENOUGH_TO_AIM = 30  # effective samples, from which a row's own samples can plan a further chain
 # The effective samples that are asked of a chain for each row, and at most. Arrays make more affordable.
 _FROM_CALLS, _FROM_ARRAYS = (2500, 8000), (8000, 20_000)
+_LEAST_SHARE = 0.05  # of the best chain's effective samples, that another must give a row to count for it
 _NEGLIGIBLE = 20.0  # the drop in ln of a sample's share, beyond which no row that is shown can need it
 
 
@@ -82,6 +83,8 @@ def reweight(chains: Sequence[Draws], rows: Sequence[Row]) -> dict[Row, Reweight
         log_zs = [logsumexp(logs[part]) for part in parts]
         weights = [np.exp(logs[part] - log_z) for part, log_z in zip(parts, log_zs)]
         shares = np.array([effective_samples(x) for x in weights])
+        # A chain that barely reaches the row would only add its nearest sample, which may lie far away.
+        shares *= shares >= _LEAST_SHARE * shares.max()
         shares /= shares.sum()
         joined = np.concatenate([share * x for share, x in zip(shares, weights)])
         found[row] = Reweighted(values, joined, float(logsumexp(log_zs, b=shares)), values.others + change)
