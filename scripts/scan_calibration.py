@@ -1,96 +1,153 @@
-"""How often a scan's rows pass 2 sigma in Lambda-CDM mocks of Dovekie, DESI and the CMB, by best fits alone.
+"""How often each row of a scan passes 2 sigma in mocks of supernovae, DESI and the CMB, under six truths.
 
-Each mock has a step at z = 0.1 that is drawn from the prior of the row low_z_step.
+The rates come from linearised fits. A few more mocks are fitted both in that way and in full, as a check.
+docs/false-alarms.md gives the method and the results.
 """
 
 import argparse
 from dataclasses import dataclass
 
 import numpy as np
+from calibration.full_fits import ROWS, delta_chi2, scan_rows, spaces
+from calibration.linearised import Anchor, Shapes, Tangent, tangent
+from calibration.truths import Truth, truths
 from scipy.special import ndtr
+from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 import sniagp
-from sniagp.model.templates import TEMPLATES
+from sniagp.arrays import Array
+from sniagp.likelihoods.gaussian import GaussianProbe
 from sniagp.progress import bar
 from sniagp.scan.best_fits import explore, significance
 from sniagp.scan.curve import Curve
-from sniagp.scan.rows import mixture_of
-from sniagp.scan.space import Evaluation
-from sniagp.scan.variants import MARGINALISED, read_variants
+from sniagp.scan.rows import no_supernovae
+from sniagp.scan.samples import THREE
+from sniagp.scan.variants import ALL, ANY, make_variants, read_variants
 
-# Lowest, true and highest. The null has the first three.
-PARAMETERS = {
-    "hubble": (20, 68.2, 100),
-    "omega_m": (0.01, 0.302, 0.99),
-    "ombh2": (0.017, 0.0223, 0.027),
-    "w": (-3, -1, 1),
-    "wa": (-3, 0, 2),
-}
-STEP = read_variants()["low_z_step"]
-ROWS = {"none": {}, "low_z_step": STEP}
+THRESHOLD = 2.0  # sigma
+_AT_ONCE = 512  # mocks in one linearised fit, which bounds its memory
+sigmas = np.vectorize(lambda change: significance(change, degrees=2), otypes=[float])
 
 
-@dataclass
-class Cosmology:
-    """A model as the scan's optimiser takes it, from NumPy alone."""
+@dataclass(frozen=True)
+class Calibration:
+    """Values of Delta chi2, with a column for each of ROWS."""
 
-    names: list
-    probes: list
-    curve: Curve
+    mocks: dict[str, Array]  # by truth: (mocks, rows)
+    full: Array  # (checks, rows), from full fits; NaN in the rows that a check leaves out
+    linearised: Array  # (checks, rows), of the same mocks
 
-    def __post_init__(self):
-        self.low, self.start, self.high = np.transpose([PARAMETERS[name] for name in self.names])
-
-    def evaluate(self, points):
-        curves, others = [], []
-        for point in points:
-            distances = sniagp.flrw(**dict(zip(self.names, point)))
-            ratio = self.curve.log_ratio(distances.z, distances.d_a, None)
-            curves.append(self.curve.vector(self.curve.coefficients(ratio)[0]))
-            others.append(sum(probe(distances).log_like for probe in self.probes))
-        return Evaluation(np.array(curves), np.array(others))
+    def rates(self, truth: str) -> dict[str, float]:
+        """The share of this truth's mocks in which each row passes the threshold."""
+        return dict(zip(ROWS, np.mean(sigmas(self.mocks[truth]) > THRESHOLD, axis=0).tolist()))
 
 
-def significances(sample, probes, seed):
-    """Of each of ROWS, in one mock."""
-    rng, truth = np.random.default_rng(seed), sniagp.flrw(**{name: x[1] for name, x in PARAMETERS.items()})
-    step = rng.normal(0, TEMPLATES["low_z_step"].width)
-    mock = sniagp.simulate(sample, truth, {"low_z_step": step}, rng.integers(2**32), **STEP)
-    probes, curve = [probe.mock(truth, rng) for probe in probes], Curve(sample.z.max())
-    for options in ROWS.values():
-        mixture = mixture_of(
-            sniagp.SupernovaLikelihood(mock, kernel="none", **MARGINALISED, **options), curve
+def tangents(truth: Truth, probes: list[GaussianProbe], curve: Curve) -> dict[str, Tangent]:
+    """Each model, linearised about its best fit to the probes' noiseless values."""
+    models = spaces([truth.noiseless(probe) for probe in probes], curve)
+    return {
+        name: tangent(space, explore(space, no_supernovae(curve).total)[0].point, probes)
+        for name, space in models.items()
+    }
+
+
+def calibrate(dataset: str, mocks: int, checks: int, plain_checks: int, seed: int = 0) -> Calibration:
+    """The counts are for each truth. A plain check leaves out the rows whose GPs make a full fit slow."""
+    sample, standard = sniagp.load_sample(dataset), read_variants()
+    probes = [
+        sniagp.BaoLikelihood(sniagp.load_bao(dataset="desi_dr2")),
+        sniagp.CmbLikelihood(sniagp.load_cmb(dataset="spa")),
+    ]
+    variants = [
+        variant for variant in make_variants({"dataset": dataset}, sample, standard)[0] if variant.centred
+    ]
+    sections = {variant.name: standard[variant.name] for variant in variants[1:]}
+    curve, every_truth = Curve(float(sample.z.max())), truths(variants)
+    shapes, anchors, checked, full = Shapes(variants, curve), [], [], []
+
+    with bar("Full fits", "mocks", len(every_truth) * (checks + plain_checks)) as progress:
+        for number, truth in enumerate(every_truth):
+            for index in range(checks + plain_checks):
+                mock = truth.mock(sample, probes, np.random.default_rng([seed, number, 1 + index]))
+                whole, models = index < checks, spaces(mock.probes, curve)
+                rows = scan_rows(mock.sample, sections if whole else {}, curve)
+                full.append(
+                    [delta_chi2(rows[x], models) if whole or x not in (ANY, ALL) else np.nan for x in ROWS]
+                )
+                # A mock is checked with the anchor before it, or else the last, and so never with its own.
+                checked.append((truth, mock, len(anchors) - 1))
+                if whole and not truth.gps:  # The rough remainder of such a mock is noise alone.
+                    anchors.append(Anchor(rows, shapes))
+                progress.update()
+
+    near, found = {truth: tangents(truth, probes, curve) for truth in every_truth}, {}
+    linearised = [
+        anchors[index].delta_chi2(
+            near[truth], shapes.fit(mock.sample.magnitude[None]), mock.measurements[None]
         )
-        null, full = (
-            explore(Cosmology(list(PARAMETERS)[:count], probes, curve), mixture.log_likes)[0]
-            for count in (3, 5)
-        )
-        yield significance(-2 * (full.log_like - null.log_like), 2)
-
-
-def rates(dataset, count):
-    """The share of `count` mocks in which each of ROWS passes 2 sigma."""
-    sample, found = sniagp.load_sample(dataset), []
-    probes = [sniagp.BaoLikelihood(sniagp.load_bao()), sniagp.CmbLikelihood(sniagp.load_cmb())]
-    kept = sniagp.SupernovaLikelihood(sample, kernel="none").noise(None)  # so every mock shares its factor
-    with bar("Mocks", "mocks", count) as progress:
-        for seed in range(count):
-            found.append(list(significances(sample, probes, seed)))
+        for truth, mock, index in checked
+    ]
+    with bar("Linearised fits", "truths", len(every_truth)) as progress:
+        for number, truth in enumerate(every_truth):
+            rng = np.random.default_rng([seed, number, 0])
+            coefficients = shapes.fit(truth.magnitudes(sample, rng, mocks))
+            measurements, found[truth.name] = (
+                truth.measurements(probes, rng, mocks),
+                np.empty((mocks, len(ROWS))),
+            )
+            batches = len(anchors) * -(-mocks // (_AT_ONCE * len(anchors)))
+            for index in range(min(batches, mocks)):
+                some = slice(index, None, batches)
+                anchor = anchors[index % len(anchors)]
+                found[truth.name][some] = anchor.delta_chi2(
+                    near[truth], coefficients[some], measurements[some]
+                )
             progress.update()
-    del kept
-    return dict(zip(ROWS, np.mean(np.array(found) > 2, axis=0)))
+    return Calibration(found, np.array(full), np.concatenate(linearised))
 
 
-def main():
+def rates_table(calibration: Calibration) -> str:
+    lines = []
+    for truth, changes in calibration.mocks.items():
+        rates = np.array([*calibration.rates(truth).values()])
+        errors = np.sqrt(rates * (1 - rates) / len(changes))
+        lines.append(
+            [truth, *(f"{100 * rate:.1f} ± {100 * error:.1f}" for rate, error in zip(rates, errors))]
+        )
+    return tabulate(lines, ["The truth", *(f"`{name}`" for name in ROWS)], "github")
+
+
+def agreement_table(calibration: Calibration) -> str:
+    lines = []
+    for name, full, linearised in zip(ROWS, calibration.full.T, calibration.linearised.T):
+        full, linearised = (sigmas(changes[~np.isnan(full)]) for changes in (full, linearised))
+        errors, same = linearised - full, (full > THRESHOLD) == (linearised > THRESHOLD)
+        sizes = f"{errors.mean():+.3f}", f"{np.sqrt(np.mean(errors**2)):.3f}", f"{np.abs(errors).max():.3f}"
+        lines.append([f"`{name}`", len(full), *sizes, same.sum()])
+    headings = ["Row", "Mocks", "Mean", "Root mean square", "Largest", "On the same side of 2 sigma"]
+    return tabulate(lines, headings, "github", disable_numparse=True)
+
+
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mocks", type=int, default=1000)
-    parser.add_argument("--dataset", default="des_dovekie")
-    options = parser.parse_args()
+    parser.add_argument("--dataset", default="des_dovekie", choices=THREE)
+    parser.add_argument("--mocks", type=int, default=6144, help="linearised mocks of each truth")
+    parser.add_argument("--checks", type=int, default=2, help="mocks of each truth that are fitted in full")
+    parser.add_argument(
+        "--plain-checks", type=int, default=8, help="more of those, for none and no_supernovae alone"
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args(arguments)
+    if min(options.mocks, options.checks) < 1 or min(options.plain_checks, options.seed) < 0:
+        parser.error("--mocks and --checks must be at least 1, and --plain-checks and --seed at least 0.")
     with threadpool_limits(1):
-        found = rates(options.dataset, options.mocks)
-    for name, rate in (found | {"nominal": 2 * ndtr(-2)}).items():
-        print(f"{name}: {rate:.1%} +- {np.sqrt(rate * (1 - rate) / options.mocks):.1%}")
+        calibration = calibrate(**vars(options))
+    nominal = 2 * ndtr(-THRESHOLD)
+    print(f"\nThe percentage of {options.mocks} mocks that pass 2 sigma, which is nominally {nominal:.2%}:\n")
+    print(rates_table(calibration))
+    print("\nThe linearised significance less that of a full fit of the same mock, in sigma:\n")
+    print(agreement_table(calibration))
 
 
 if __name__ == "__main__":
