@@ -74,7 +74,8 @@ class Systematics:
         points: Sequence[Point | Distances | tuple[Distances, Values]],
         solves: int = _SOLVES,
     ) -> None:
-        self.likelihood, self.points = likelihood, [self._point(point) for point in points]
+        self.likelihood = likelihood
+        self.points = [self._point(point) for point in points]
         self._solves = int(
             np.clip(solves * (_ROWS / len(likelihood.sample)) ** 3, max(solves // 8, 1), solves)
         )
@@ -91,11 +92,11 @@ class Systematics:
         self._coordinates = self._span.T @ residuals
         self._solved: list[tuple[Array, ...]] = []
 
-    @staticmethod
-    def _point(point: Point | Distances | tuple[Distances, Values]) -> Point:
+    def _point(self, point: Point | Distances | tuple[Distances, Values]) -> Point:
         if isinstance(point, Point) or (len(point) == 4 and not isinstance(point, Distances)):
             return Point(*point)
         distances, values = (point, {}) if isinstance(point, Distances) else point
+        distances = distances.through(self.likelihood.design.theory.own_grid)
         return Point(distances.z, distances.d_a, values, distances.unphysical)
 
     @cached_property

@@ -68,6 +68,7 @@ def simulate(
         raise InputError(
             f"This mock has no use for {', '.join(unused)}. Name the kernel or envelope to plant."
         )
+    distances = distances.through(likelihood.design.theory.own_grid)
     expected = likelihood.predict(distances.z, distances.d_a, values, distances.unphysical)
     if np.isnan(expected).any():
         raise InputError("This cosmology has no real, positive distances over the sample's redshifts.")

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self
 
+from sniagp.cosmology.dark_energy import SECTION as DARK_ENERGY
 from sniagp.data.surveys import survey_name
 from sniagp.model import linear
 from sniagp.model.kernels import SIGMA
@@ -69,7 +70,7 @@ class Name:
 
 
 def is_cosmological(key: str) -> bool:
-    return key in _USUAL or key.startswith(COSMOLOGICAL)
+    return key in _USUAL or key.startswith((COSMOLOGICAL, f"{DARK_ENERGY}--"))
 
 
 def usual_name(key: str) -> Name:

@@ -12,7 +12,9 @@ from sniagp.analysis.conditioning import Point
 from sniagp.analysis.emulation import interpolate
 from sniagp.arrays import Array
 from sniagp.chains.cosmosis import Chain
+from sniagp.chains.names import Name
 from sniagp.chains.stored_modules import KINDS, neutrino_notes, stored_module
+from sniagp.cosmology.dark_energy import SECTION as DARK_ENERGY
 from sniagp.errors import InputError, reading
 from sniagp.model.parameters import Values
 from sniagp.pipeline.base import QUICK
@@ -89,6 +91,12 @@ class Replay:
         assert isinstance(module, SupernovaeModule)
         if isinstance(module.likelihood.solver, DenseSolver):
             module.likelihood.solver = _FewCalls(module.likelihood.problem)
+        models = [other.dark_energy for other, _ in stored.values() if other and other.dark_energy]
+        self.names = {  # of the parameters that a dark-energy model labels
+            f"{DARK_ENERGY}--{name}": Name(name, label)
+            for model in models
+            for name, label in model.labels.items()
+        }
         self._chain, self._module, self.likelihood = chain, module, module.likelihood
         self._registered = {str(p).lower(): p.start for p in foreign.parameters}
         self._before = [(section, steps[section]) for section in earlier if section in steps]

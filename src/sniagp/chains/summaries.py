@@ -68,7 +68,7 @@ def rebuilt(chain: Posterior, curves: bool = True) -> Summary:
     replay = Replay(chain)
     rows, points = replay.points(_POINTS)
     systematics = Systematics(replay.likelihood, points)
-    chain = replace(chain, names=model_names(replay.likelihood.model))
+    chain = replace(chain, names=model_names(replay.likelihood.model) | replay.names)
     found = model_curves(systematics) if curves else {}
     summary = Summary(
         chain,

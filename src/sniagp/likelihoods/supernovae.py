@@ -1,7 +1,7 @@
 """The supernova likelihood: ln L = -(r' T^-1 r + ln det T) / 2, with T the covariance plus a GP."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -33,10 +33,11 @@ class SupernovaLikelihood:
     """A model of a sample. The keywords are the supernovae module's options of the same names.
 
     `templates` also takes shapes as {name: (N,) array}, alone or in a list beside names.
+    `breaks` are those of a dark-energy model, if they are fixed. They change no result, but make it quicker.
     """
 
-    def __init__(self, sample: Sample, **keywords: Any):
-        self._set_up(Model(sample, **keywords))
+    def __init__(self, sample: Sample, *, breaks: Sequence[float] = (), **keywords: Any):
+        self._set_up(Model(sample, **keywords), breaks)
 
     @classmethod
     def of(cls, model: Model) -> Self:
@@ -45,11 +46,11 @@ class SupernovaLikelihood:
         likelihood._set_up(model)
         return likelihood
 
-    def _set_up(self, model: Model) -> None:
+    def _set_up(self, model: Model, breaks: Sequence[float] = ()) -> None:
         self.model, sample = model, model.sample
         self.sample, self.sampled, self.marginalised = sample, model.sampled, model.marginalised
         self.parameters = tuple(parameter.name for parameter in model.sampled)
-        self.design = Design(model)
+        self.design = Design(model, breaks)
         self.integrated = [term for term in model.linear if term.marginalised]
         self.problem = Problem(
             sample.covariance,
@@ -89,6 +90,7 @@ class SupernovaLikelihood:
         """ln L and its two parts. The model's parameters are listed in `self.parameters`."""
         values = {name.lower(): value for name, value in parameters.items()}
         self.check_names(values)
+        distances = distances.through(self.design.theory.own_grid)
         return self.evaluate(distances.z, distances.d_a, values, distances.unphysical)
 
     def check_names(self, names: Collection[str]) -> None:

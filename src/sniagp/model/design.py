@@ -1,5 +1,7 @@
 """The residuals of any smooth cosmology as design @ v, for a short vector v."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sniagp.arrays import Array
@@ -19,8 +21,8 @@ class Design:
     All but the first are measured from a rough fit, so that a quadratic form in v cancels no large numbers.
     """
 
-    def __init__(self, model: Model) -> None:
-        sample, self.theory = model.sample, Theory(model.sample)
+    def __init__(self, model: Model, breaks: Sequence[float] = ()) -> None:
+        sample, self.theory = model.sample, Theory(model.sample, breaks)
         self._terms = [term for term in model.linear if not term.marginalised]
         self._names = [term.parameter.name for term in self._terms]
         # The data, less the mean of what is marginalised.

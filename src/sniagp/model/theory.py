@@ -1,5 +1,7 @@
 """The predicted distance moduli of a sample, from distances on any grid: row by row, or in a few numbers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sniagp.arrays import Array, log_polynomials
@@ -49,21 +51,27 @@ class Projection(Interpolator):
 class Theory(Projection):
     """mu = base + polynomials @ coefficients in the Hubble flow, and the Cepheid distance otherwise.
 
-    The checks estimate the chi-square of what the polynomials miss.
+    The checks estimate the chi-square of what the polynomials miss. If the distances are known to have
+    `breaks`, a few more functions follow them there.
     """
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, breaks: Sequence[float] = ()) -> None:
         flow = self.flow = sample.flow
         self.base = sample.cepheid_mu.copy()
         self.base[flow] = modulus_base(sample.z[flow], sample.z_hel[flow])
+        z = sample.z[flow]
+        beyond = [np.maximum(np.log1p(z) - np.log1p(x), 0) for x in breaks if z.min() < x < z.max()]
+        shapes = np.column_stack(
+            [log_polynomials(z, _TERMS - 1), *(x**power for x in beyond for power in (1, 2, 3))]
+        )
         # Orthonormal over the rows, so that fitting them is a product and survives few or clumped rows.
-        polynomials = np.linalg.qr(log_polynomials(sample.z[flow], _TERMS - 1))[0]
+        polynomials = np.linalg.qr(shapes)[0]
         self.polynomials = np.zeros((len(sample), polynomials.shape[1]))
         self.polynomials[flow] = polynomials
         checks = np.random.default_rng(0).standard_normal((_CHECKS, len(polynomials))) / _CHECKS**0.5
         checks /= np.sqrt(sample.covariance.diagonal()[flow])
         checks -= checks @ polynomials @ polynomials.T
-        super().__init__(sample.z[flow], MAG_PER_LN * polynomials.T, MAG_PER_LN * checks)
+        super().__init__(z, MAG_PER_LN * polynomials.T, MAG_PER_LN * checks)
 
     def moduli(self, ratio: Array) -> Array:
         """mu in every row."""

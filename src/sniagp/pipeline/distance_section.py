@@ -43,13 +43,6 @@ def read_unphysical(block: DataBlock) -> Array | None:
     return _read(pointer, b"unphysical", n) if n > 0 else None
 
 
-def read_distances(block: DataBlock, name: bytes) -> tuple[Array, Array, Array | None]:
-    """The redshifts, the array `name`, and the mark of an unphysical model if there is one."""
-    pointer = block._ptr
-    n = max(_length(pointer, _SECTION, b"z"), 1)
-    return _read(pointer, b"z", n), _read(pointer, name, n), read_unphysical(block)
-
-
 def read_exactly(block: DataBlock, at: Redshifts, *names: bytes) -> tuple[Any, ...]:
     """The redshifts, each of the arrays `names` (d_a, d_m or h), and the mark of an unphysical model.
 

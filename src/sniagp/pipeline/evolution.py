@@ -9,13 +9,14 @@ from cosmosis import DataBlock
 from sniagp.analysis.bins import binned
 from sniagp.analysis.evolution import EvolutionOptions, fit_evolution
 from sniagp.arrays import Cholesky
+from sniagp.cosmology.curve import grid_through
 from sniagp.cosmology.distances import Distances
 from sniagp.cosmology.reconstruction import Baseline
 from sniagp.data.options import SampleOptions
 from sniagp.data.selection import load_sample
 from sniagp.log import printed
 from sniagp.pipeline.block import write_all
-from sniagp.pipeline.distance_section import read_distances
+from sniagp.pipeline.distance_section import read_exactly
 from sniagp.pipeline.module import Module
 
 logger = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ class EvolutionModule(Module):
 
     def execute(self, block: DataBlock) -> None:
         sample = self._sample
-        z, d_a, unphysical = read_distances(block, b"d_a")
+        z, d_a, unphysical = read_exactly(block, grid_through(sample.z[sample.flow]), b"d_a")
         covariances = [
             block["chronometer_gp", name] if block.has_value("chronometer_gp", name) else None
             for name in ("mu_covariance", "mu_extra_covariance")

@@ -10,6 +10,7 @@ from cosmosis.runtime.parameter import Parameter as Setting
 from cosmosis.runtime.prior import UniformPrior
 
 from sniagp.arrays import Array, Arrays
+from sniagp.cosmology.dark_energy import DarkEnergy
 from sniagp.data.options import CalibratedOptions
 from sniagp.data.selection import load_sample
 from sniagp.errors import InputError
@@ -23,6 +24,7 @@ from sniagp.options import Options
 from sniagp.pipeline.block import LikelihoodWriter, has, number, write_all
 from sniagp.pipeline.distance_section import read_exactly
 from sniagp.pipeline.module import Module, OverlapOptions
+from sniagp.pipeline.runs import hooks
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +41,13 @@ class OutputOptions(Options):
     likelihood_only: bool = True
 
 
+def _earlier_breaks() -> list[float]:
+    """The fixed breaks of a dark-energy model in the pipeline that is being set up."""
+    modules = place[0].modules if (place := hooks.being_set_up()) else []
+    models = (getattr(getattr(module, "data", None), "dark_energy", None) for module in modules)
+    return [z for model in models if isinstance(model, DarkEnergy) for z in model.fixed_breaks]
+
+
 class SupernovaeModule(Module):
     name = "supernovae"
     option_classes = (CalibratedOptions, ModelOptions, OutputOptions, OverlapOptions)
@@ -53,7 +62,7 @@ class SupernovaeModule(Module):
         self.fingerprint = sample.fingerprint()
         for note in sample.notes:
             logger.info(note)
-        self.likelihood = SupernovaLikelihood(sample, **vars(model))
+        self.likelihood = SupernovaLikelihood(sample, breaks=_earlier_breaks(), **vars(model))
         for note in self.likelihood.model.notes:
             logger.info(note)
         self._parameters = [(parameter.section, parameter.name) for parameter in self.likelihood.sampled]
