@@ -2,10 +2,9 @@
 
 import logging
 import math
-import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -100,10 +99,9 @@ def _run(
         first, *others = scans.values()
         result = Scans(scans, first.setting) if others else first
 
-        from sniagp.report.scan_files import write_scan
+        from sniagp.report.scan.folder import write_scan
 
-        with redirect_stdout(sys.stderr):  # Standard output holds the answer alone.
-            write_scan(result, directory)
+        write_scan(result, directory)
     return result
 
 
@@ -187,6 +185,6 @@ def run(options: Namespace) -> None:
     names = ("model", "samples", "chain_sample", "hubble", "parameters", "burn")
     keywords = {name: getattr(options, name) for name in names}
     if result := scan(options.pipeline, options.variants, null, *arguments, **keywords):
-        from sniagp.report.scan_tables import document
+        from sniagp.report.scan.terminal import terminal_text
 
-        print(f"\n{document(next(iter(result.samples.values())), 'text')}")
+        print(f"\n{terminal_text(result)}")

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from dataclasses import dataclass
 from typing import NamedTuple
 
 PRIOR_NOTE = "* Set in part by the prior: the posterior reaches the prior's edge or tail."  # of a marked cell
@@ -24,6 +25,9 @@ _LATEX = {
         ): f"$\\{name}$"
         for name in _GREEK.split()
     },
+    "±": r"$\pm$",
+    "\N{LEFT DOUBLE QUOTATION MARK}": "``",
+    "\N{RIGHT DOUBLE QUOTATION MARK}": "''",
     **{unicodedata.lookup("SUBSCRIPT ZERO"): "$_0$", unicodedata.lookup("MINUS SIGN"): "$-$"},
     **{
         unicodedata.lookup("LESS-THAN OR EQUAL TO"): r"$\leq$",
@@ -45,7 +49,14 @@ class Mixed(NamedTuple):
     text: str
 
 
-Cell = str | Math | Mixed
+@dataclass(frozen=True)
+class Phrase:
+    """Text and our mathematics, one after the other."""
+
+    parts: tuple[str | Math, ...]
+
+
+Cell = str | Math | Mixed | Phrase
 
 
 def _digits(error: float) -> int:
@@ -82,6 +93,19 @@ def upper_limit(value: float, marked: bool) -> Math:
     return _marked(Math(text, text), marked)
 
 
+def one_sided(value: float, error: float, upper: bool) -> Math:
+    """A limit on a parameter whose standard deviation is `error`."""
+    form = f"{'<' if upper else '>'} {{}}"
+    return _scaled(Math(form, form), [value], error)
+
+
+def one_line(text: str) -> str:
+    """With a single space for each run of spaces, line breaks and control characters."""
+    return re.sub(
+        " +", " ", text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+    )
+
+
 def _escaped(text: str, form: str) -> str:
     if form == "latex":
         text = "".join(_LATEX.get(character, character) for character in text)
@@ -93,8 +117,10 @@ def _escaped(text: str, form: str) -> str:
 def written(cell: Cell, form: str) -> str:
     if isinstance(cell, Math):
         return {"latex": f"${cell.latex}$", "markdown": cell.text.replace("|", r"\|")}.get(form, cell.text)
-    text = cell if isinstance(cell, str) else cell.text
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    if isinstance(cell, Phrase):
+        pieces = (_escaped(one_line(x), form) if isinstance(x, str) else written(x, form) for x in cell.parts)
+        return "".join(pieces).strip()
+    text = one_line(cell if isinstance(cell, str) else cell.text).strip()
     parts = re.split(r"(\$[^$]+\$)", text) if isinstance(cell, Mixed) else [text]
     if form == "markdown":
         parts[1::2] = [part.replace("|", r"\vert ") for part in parts[1::2]]

@@ -4,25 +4,30 @@ import itertools
 import math
 import re
 
-from sniagp.report.cells import Cell, Math, written
+from sniagp.report.cells import Cell, Math, Phrase, written
 
 _LONG = 30  # characters, beyond which a last column of text wraps
 _LEAST_WRAPPED = 9.0  # em that such a column needs
 _MOST_LINES = 36  # of a table in parts, which must still fit on one page
-_GAP = 0.4  # em either side of a column in a float
+GAP = 0.4  # em either side of a column in a float
 _COLUMN, _PAGE = 240.0, 345.0  # pt: a journal's column, and the narrowest page, which is the article class's
 _SIZES = {r"\small": 9.25, r"\footnotesize": 8.5, r"\scriptsize": 8.0, r"\tiny": 6.8}  # pt in an em
+WIDEST = _PAGE / min(_SIZES.values())  # em, of a table that fits every page
+NARROW = _COLUMN / max(_SIZES.values())  # em, of a table that fits a journal's column
 
 
-def _width(cell: Cell) -> float:
+def em_width(cell: Cell) -> float:
     """In em, and seldom too little."""
+    if isinstance(cell, Phrase):
+        return sum(em_width(part) + 0.3 * isinstance(part, str) for part in cell.parts)
     if not isinstance(cell, Math):
         return sum(
-            0.8 if c.isupper() or c in "mw" else 0.3 if c in " .,/[]" else 0.53 for c in written(cell, "text")
+            0.8 if c.isupper() or c in "mw%&#@=+<>±_" else 0.3 if c in " .,/[]" else 0.53
+            for c in written(cell, "text")
         )
     symbols = re.sub(r"\\mathrm|\\mbox|_\{-[\d.]+\}|[{}^_ ]", "", cell.latex)
     symbols = re.sub(r"\\pm|\\ln|[<>]", "W0", symbols)
-    return _width(re.sub(r"\\[A-Za-z]+|[-+]", "W", symbols))
+    return em_width(re.sub(r"\\[A-Za-z]+|[-+]", "W", symbols))
 
 
 def _wraps(rows: list[list[Cell]]) -> bool:
@@ -30,12 +35,12 @@ def _wraps(rows: list[list[Cell]]) -> bool:
 
 
 def _widths(rows: list[list[Cell]]) -> list[float]:
-    widths = [max(map(_width, column)) for column in zip(*rows)]
+    widths = [max(map(em_width, column)) for column in zip(*rows)]
     return [*widths[:-1], _LEAST_WRAPPED] if _wraps(rows) else widths
 
 
 def _total(rows: list[list[Cell]]) -> float:
-    return sum(width + 2 * _GAP for width in _widths(rows))
+    return sum(width + 2 * GAP for width in _widths(rows))
 
 
 def _tabular(rows: list[list[Cell]]) -> str:
@@ -57,12 +62,12 @@ def _blocks(rows: list[list[Cell]]) -> list[list[list[Cell]]]:
     for count in range(1, min(others, _MOST_LINES // len(rows)) + 1):
         size = math.ceil(others / count)
         blocks = [[[row[0], *row[i : i + size]] for row in rows] for i in range(1, others + 1, size)]
-        if max(map(_total, blocks)) * min(_SIZES.values()) <= _PAGE:
+        if max(map(_total, blocks)) <= WIDEST:
             return blocks
     return [rows]
 
 
-def _type_size(width: float) -> str:
+def type_size(width: float) -> str:
     """Commands that choose the largest type in which `width` em fit the line."""
     names = list(_SIZES)
     steps = [
@@ -80,14 +85,14 @@ def latex_table(rows: list[list[Cell]], notes: list[Cell], title: Cell) -> str:
         return "\n\n".join([_tabular(rows), *footer])
     blocks = _blocks(rows)
     width = max(map(_total, blocks))
-    kind = "table" if width * max(_SIZES.values()) <= _COLUMN and not _wraps(rows) else "table*"
+    kind = "table" if width <= NARROW and not _wraps(rows) else "table*"
     footer.sort(key=lambda note: note.startswith("{*}"))  # a footnote comes last
     caption = "\n".join([heading if heading.endswith((".", "?")) else f"{heading}.", *footer])
     lines = [
         rf"\begin{{{kind}}}",
         rf"\caption{{{caption}}}",
-        rf"\smallskip\centering{_type_size(width)}",
-        rf"\setlength{{\tabcolsep}}{{{_GAP}em}}\renewcommand{{\arraystretch}}{{1.2}}",
+        rf"\smallskip\centering{type_size(width)}",
+        rf"\setlength{{\tabcolsep}}{{{GAP}em}}\renewcommand{{\arraystretch}}{{1.2}}",
         "\n\\par\\medskip\n".join(map(_tabular, blocks)),
         rf"\end{{{kind}}}",
     ]

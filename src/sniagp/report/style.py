@@ -31,9 +31,9 @@ _STYLE = {
 }
 
 
-def paper_style() -> AbstractContextManager[None]:
+def paper_style(changes: dict[str, Any] | None = None) -> AbstractContextManager[None]:
     """Figures are made and saved inside this, whatever the user's own settings of matplotlib."""
-    return style.context(["default", _STYLE])
+    return style.context(["default", _STYLE | (changes or {})])
 
 
 def line_style(index: int) -> dict[str, Any]:

@@ -106,6 +106,7 @@ def summary_numbers(summary: Summary) -> Iterator[list[object]]:
     if summary.goodness:
         others |= {name: (value,) for name, value in summary.goodness._asdict().items()}
     others |= {"log_z": summary.chain.log_z or (None,), "hubble_tension": (summary.hubble_tension,)}
+    others["r_minus_one"] = (summary.chain.r_minus_one,)
     for name, values in others.items():
         if values[0] is not None:
             unit = SIGMA.unit if name == "sigma_limit" else ""

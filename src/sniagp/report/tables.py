@@ -1,6 +1,7 @@
 """Tables for the terminal, Markdown, LaTeX and spreadsheets."""
 
 import csv
+import io
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def render(rows: list[list[Cell]], notes: Iterable[Cell], form: str = "text", ti
     return "\n\n".join(filter(None, parts))
 
 
-def write_csv(path: Path, headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+def csv_text(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     """None is an empty cell. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
 
     def cell(value: object) -> object:
@@ -34,8 +35,13 @@ def write_csv(path: Path, headings: Iterable[str], rows: Iterable[Iterable[objec
             return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
         return f"{value:.8g}" if isinstance(value, float) else value
 
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(map(cell, row) for row in (headings, *rows))
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in (headings, *rows))
+    return text.getvalue()
+
+
+def write_csv(path: Path, headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    path.write_text(csv_text(headings, rows), encoding="utf-8", newline="")
 
 
 def write_columns(path: Path, columns: Arrays) -> None:

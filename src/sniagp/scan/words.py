@@ -1,6 +1,7 @@
 """What a row assumes, in words: in full for its `prior`, and briefly, for readers, as its `label`."""
 
 import math
+import re
 
 from sniagp.data.options import CalibratedOptions
 from sniagp.data.releases import RELEASES
@@ -119,3 +120,14 @@ def m_prior_in_words(model: Model) -> list[str]:
 def as_label(parts: list[str]) -> str:
     text = "; ".join(parts)
     return text[:1].upper() + text[1:]
+
+
+def without_size(label: str) -> str:
+    """A label less the width of its template's prior, or the range of its GP's sigma."""
+    return re.sub(rf", (±|(log-uniform )?{_SYMBOLS['sigma']}) [^,;]* mag", "", label)
+
+
+def step_redshift(prior: str) -> float | None:
+    """Where the step lies that a row's `prior` describes, if it has one."""
+    match = re.search(r"step at z = ([\d.e-]+),", prior)
+    return float(match[1]) if match else None

@@ -1,0 +1,174 @@
+"""The answer of a scan, in a few sentences."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from sniagp.report.cells import Phrase
+from sniagp.report.scan.naming import (
+    MNU,
+    Result,
+    core_sentence,
+    estimate,
+    full_name,
+    is_about_h0,
+    is_checked_model,
+    leading_parameters,
+    main_parameters,
+    null_name,
+    symbol,
+    unit,
+)
+from sniagp.report.scan.phrases import Words, capital, joined, listed, number, phrase, say, sigmas
+from sniagp.scan.result import Scan, Setting, Verdict
+from sniagp.scan.tipping import LEVELS
+from sniagp.scan.variants import ALL, CAUTIOUS, NO_SUPERNOVAE, NONE
+
+_DISAGREEMENT = 2.0  # sigma, from which a tension is remarked on
+_Value = Callable[[Verdict], Words | None]
+
+
+def _known(value: _Value, verdict: Verdict) -> Words:
+    return (value(verdict) if verdict.sound else None) or "undetermined"
+
+
+def _by_sample(result: Result, words: Callable[[Scan], Words], scans: list[Scan] | None = None) -> Phrase:
+    scans = scans or list(result.samples.values())
+    if len(result.samples) == 1:
+        return phrase(words(scans[0]))
+    return listed(say("{} for {}", words(scan), scan.title) for scan in scans)
+
+
+def _three(result: Result, value: _Value, alone: bool = True) -> Phrase:
+    """As released, with all systematics, and if `alone` with no supernovae."""
+    first, *others = result.samples.values()
+    released, together = (_known(value, first.table[name]) for name in (NONE, ALL))
+    parts = [say("{} as released", released), say("{} with all systematics", together)]
+    last = first.table.get(NO_SUPERNOVAE) if alone else None
+    ending = [say("{} with no supernovae", _known(value, last))] if last else []
+    if not others:
+        return listed([*parts, *ending])
+    pairs = [say("{} for {}", listed(parts), first.title)]
+    pairs += [
+        say("{} and {} for {}", *(_known(value, x.table[n]) for n in (NONE, ALL)), x.title) for x in others
+    ]
+    return joined([*pairs, *ending], "; ", "; and ")
+
+
+def _cautious(result: Result, value: _Value) -> Words:
+    """A clause for a model in which the compressed CMB has not been checked."""
+    if is_checked_model(result.setting) or not all(CAUTIOUS in x.table for x in result.samples.values()):
+        return ""
+    figures = _by_sample(result, lambda scan: _known(value, scan.table[CAUTIOUS]))
+    return say("; a more cautious CMB changes the figure as released to {}", figures)
+
+
+def _significance(verdict: Verdict) -> Words | None:
+    return None if verdict.significance is None else sigmas(verdict.significance)
+
+
+def _fit_and_evidence(verdict: Verdict) -> Words | None:
+    if verdict.delta_chi2 is None or verdict.log_bayes is None:
+        return None
+    return say(
+        "Delta chi2 = {} (ln B = {})", number(verdict.delta_chi2, "+.1f"), number(verdict.log_bayes, "+.1f")
+    )
+
+
+def _comparison(result: Result) -> Iterator[Phrase]:
+    setting, test = result.setting, result.setting.test
+    assert test
+    full, null = full_name(setting), null_name(setting)
+    if test.degrees:
+        figures, cautious = _three(result, _significance), _cautious(result, _significance)
+        kind = "one-sided preference" if test.one_sided else "preference"
+        yield say("The {} for {} over {} is {}{}.", kind, full, null, figures, cautious)
+    else:
+        figures, cautious = _three(result, _fit_and_evidence), _cautious(result, _fit_and_evidence)
+        yield say("Against {}, {} has {}{}.", null, full, figures, cautious)
+        yield core_sentence(setting, test.reason)
+
+
+def _estimate(setting: Setting, key: str, verdict: Verdict) -> Words | None:
+    found = estimate(setting, verdict, key, mark=False)
+    return found and phrase(found, f" {unit(setting, key)}".rstrip())
+
+
+def _has_limit(result: Result, key: str) -> bool:
+    rows = (scan.table[name] for scan in result.samples.values() for name in (NONE, ALL))
+    return any(result.setting.columns[key] in verdict.limits for verdict in rows)
+
+
+def _parameter(result: Result, key: str) -> Phrase:
+    setting, value = result.setting, partial(_estimate, result.setting, key)
+    start, ending = say("In {}", full_name(setting)), ""
+    if _has_limit(result, key):
+        start = say("{}, with limits at 95%", start)
+        if key == MNU and any("geometry alone" in caveat for caveat in setting.caveats):
+            ending = " The limit uses geometry alone."
+    figures = _three(result, value), _cautious(result, value)
+    return say("{}, {} is {}{}.{}", start, symbol(setting, key), *figures, ending)
+
+
+def _tension(verdict: Verdict) -> Words | None:
+    return None if verdict.tension is None else sigmas(verdict.tension)
+
+
+def _tension_full(verdict: Verdict) -> Words | None:
+    return None if verdict.tension_full is None else sigmas(verdict.tension_full)
+
+
+def _help_of_full_model(result: Result, scans: list[Scan]) -> Words:
+    rows = [scan.table[NONE] for scan in scans]
+    pairs = [
+        (x.tension, x.tension_full) for x in rows if x.tension is not None and x.tension_full is not None
+    ]
+    if not pairs:
+        return ""
+    if all(after < min(_DISAGREEMENT, before - 0.5) for before, after in pairs):
+        verb = "eases that to"
+    else:
+        verb = "does not remove that, and leaves"
+    figures = _by_sample(result, lambda scan: _known(_tension_full, scan.table[NONE]), scans)
+    return say("; {} {} {}", full_name(result.setting), verb, figures)
+
+
+def _offsets(scan: Scan) -> Words:
+    """The smallest fixed offsets of the calibrators that lower the tension to each level."""
+    trend, parts = scan.tension_trends[0], []
+    for level in sorted(LEVELS, reverse=True):
+        if (scan.table[NONE].tension or 0) > level:
+            sizes = trend.crossings(level)
+            size = number(min(sizes, key=abs), "+.3f") if sizes else f"over {trend.sizes[-1]:g}"
+            parts.append(say("{} mag to bring it to {}", size, sigmas(level, ".0f")))
+    return listed(parts)
+
+
+def _tensions(result: Result) -> Iterator[Phrase]:
+    setting = result.setting
+    known = [scan for scan in result.samples.values() if scan.table[NONE].tension is not None]
+    large = [scan for scan in known if round(scan.table[NONE].tension or 0, 1) >= _DISAGREEMENT]
+    under = say("Under {}, the", null_name(setting)) if setting.test else "The"
+    if known and is_about_h0(result):
+        other: Words = "the other data"
+        if setting.hubble:
+            other = say("the early universe's H0 = {} km/s/Mpc", "{:g} ± {:g}".format(*setting.hubble))
+        figures = _three(result, _tension, alone=False)
+        yield say("{} tension with {} is {}{}.", under, other, figures, _help_of_full_model(result, large))
+        if moved := [scan for scan in large if scan.tension_trends]:
+            yield say("The calibrators would need a fixed offset of {}.", _by_sample(result, _offsets, moved))
+    elif large:
+        figures = _by_sample(result, lambda scan: _known(_tension, scan.table[NONE]), large)
+        helps = _help_of_full_model(result, large)
+        yield say("{} supernovae as released disagree with the other data by {}{}.", under, figures, helps)
+    elif known:
+        most = sigmas(max(scan.table[NONE].tension or 0.0 for scan in known))
+        yield say("{} supernovae as released agree with the other data to within {}.", under, most)
+
+
+def answer(result: Result) -> Phrase:
+    keys = [key for key in main_parameters(result) if _has_limit(result, key)]
+    sentences = list(_comparison(result)) if result.setting.test else []
+    if not sentences:
+        keys = keys or main_parameters(result)[:1] or leading_parameters(result, 1)
+    sentences += [_parameter(result, key) for key in keys]
+    return joined(map(capital, [*sentences, *_tensions(result)]))
