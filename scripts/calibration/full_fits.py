@@ -11,7 +11,7 @@ from sniagp.cosmology.batch import distances_at
 from sniagp.data.sample import Sample
 from sniagp.folders import shipped
 from sniagp.likelihoods.gaussian import GaussianProbe
-from sniagp.scan.best_fits import explore, maximise
+from sniagp.scan.best_fits import Fit, explore, maximise
 from sniagp.scan.curve import Curve
 from sniagp.scan.hypotheses import choose_null, model_spaces
 from sniagp.scan.rows import Row, no_supernovae, sample_rows
@@ -56,10 +56,15 @@ def spaces(probes: Sequence[GaussianProbe], curve: Curve) -> dict[str, Space]:
     return model_spaces(source, curve, choose_null(source, None))
 
 
+def _best_fit(row: Row, space: Space, starts: list[Array]) -> Fit:
+    fit, scale = explore(space, row.total)
+    # A mean of likelihoods can have several peaks, so the best fit of each member is a start too.
+    members = [maximise(space, member.total, [fit.point], scale).point for member in row.members]
+    return maximise(space, row.total, [fit.point, *starts, *members], scale)
+
+
 def delta_chi2(row: Row, models: dict[str, Space]) -> float:
     """The least chi-square of w0-wa less that of Lambda-CDM."""
-    null, _ = explore(models["null"], row.total)
-    full, scale = explore(models["full"], row.total)
-    # A mixture of likelihoods can have two peaks, so the full model starts from the null's best fit too.
-    again = maximise(models["full"], row.total, list(models["null"].whole(null.values.points)), scale)
-    return -2 * (max(full.log_like, again.log_like) - null.log_like)
+    null = _best_fit(row, models["null"], [])
+    full = _best_fit(row, models["full"], list(models["null"].whole(null.values.points)))
+    return -2 * (full.log_like - null.log_like)
