@@ -25,7 +25,7 @@ def em_width(cell: Cell) -> float:
             0.8 if c.isupper() or c in "mw%&#@=+<>±_" else 0.3 if c in " .,/[]" else 0.53
             for c in written(cell, "text")
         )
-    symbols = re.sub(r"\\mathrm|\\mbox|_\{-[\d.]+\}|[{}^_ ]", "", cell.latex)
+    symbols = re.sub(r"\\mathrm|\\mbox|\\rlap\{.*?\}|_\{-[\d.]+\}|[{}^_ ]", "", cell.latex)
     symbols = re.sub(r"\\pm|\\ln|[<>]", "W0", symbols)
     return em_width(re.sub(r"\\[A-Za-z]+|[-+]", "W", symbols))
 

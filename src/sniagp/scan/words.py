@@ -33,7 +33,7 @@ def _range(parameter: Parameter) -> str:
     assert parameter.prior
     prior, (low, high) = parameter.prior, parameter.prior.limits
     name = _SYMBOLS.get(parameter.name, parameter.name)
-    span = f"{name} {low:g} to {high:g}"
+    span = f"{name} from {low:g} to {high:g}"
     if prior.kind == "fixed":
         span = f"{name} = {low:g}"
     elif prior.kind == "uniform" and 0 <= low < 1e-3 * high:
@@ -43,7 +43,7 @@ def _range(parameter: Parameter) -> str:
 
 def _gp(model: Model, brief: bool) -> str:
     options = model.options
-    kind = "GP" if options.kernel == "matern" else f"{options.kernel.upper()} GP"
+    kind = ("GP" if brief else "Matérn GP") if options.kernel == "matern" else f"{options.kernel.upper()} GP"
     place = _SEPARATIONS.get(options.separation.lower(), f"in {options.separation}")
     window = [] if options.envelope == "none" else [f"{options.envelope} envelope"]
     # A label always gives sigma, and gives the other priors only where the variant has changed them.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from sniagp.report.cells import Phrase
+from sniagp.report.scan.columns import in_sigmas
 from sniagp.report.scan.naming import (
     MNU,
     Result,
@@ -15,6 +16,7 @@ from sniagp.report.scan.naming import (
     leading_parameters,
     main_parameters,
     null_name,
+    other_data,
     symbol,
     unit,
 )
@@ -24,6 +26,7 @@ from sniagp.scan.tipping import LEVELS
 from sniagp.scan.variants import ALL, CAUTIOUS, NO_SUPERNOVAE, NONE
 
 _DISAGREEMENT = 2.0  # sigma, from which a tension is remarked on
+_EASED = 0.5  # sigma, by which the full model must lower a tension to be said to help
 _Value = Callable[[Verdict], Words | None]
 
 
@@ -63,7 +66,7 @@ def _cautious(result: Result, value: _Value) -> Words:
 
 
 def _significance(verdict: Verdict) -> Words | None:
-    return None if verdict.significance is None else sigmas(verdict.significance)
+    return in_sigmas(verdict.significance)
 
 
 def _fit_and_evidence(verdict: Verdict) -> Words | None:
@@ -110,11 +113,15 @@ def _parameter(result: Result, key: str) -> Phrase:
 
 
 def _tension(verdict: Verdict) -> Words | None:
-    return None if verdict.tension is None else sigmas(verdict.tension)
+    return in_sigmas(verdict.tension)
 
 
 def _tension_full(verdict: Verdict) -> Words | None:
-    return None if verdict.tension_full is None else sigmas(verdict.tension_full)
+    return in_sigmas(verdict.tension_full)
+
+
+def _disagree(verdict: Verdict) -> bool:
+    return any(round(x or 0.0, 1) >= _DISAGREEMENT for x in (verdict.tension, verdict.tension_full))
 
 
 def _help_of_full_model(result: Result, scans: list[Scan]) -> Words:
@@ -124,10 +131,8 @@ def _help_of_full_model(result: Result, scans: list[Scan]) -> Words:
     ]
     if not pairs:
         return ""
-    if all(after < min(_DISAGREEMENT, before - 0.5) for before, after in pairs):
-        verb = "eases that to"
-    else:
-        verb = "does not remove that, and leaves"
+    eased = [after < before - _EASED for before, after in pairs]
+    verb = "eases that to" if all(eased) else "changes that to" if any(eased) else "does not help, and leaves"
     figures = _by_sample(result, lambda scan: _known(_tension_full, scan.table[NONE]), scans)
     return say("; {} {} {}", full_name(result.setting), verb, figures)
 
@@ -146,15 +151,13 @@ def _offsets(scan: Scan) -> Words:
 def _tensions(result: Result) -> Iterator[Phrase]:
     setting = result.setting
     known = [scan for scan in result.samples.values() if scan.table[NONE].tension is not None]
-    large = [scan for scan in known if round(scan.table[NONE].tension or 0, 1) >= _DISAGREEMENT]
+    large = [scan for scan in known if _disagree(scan.table[NONE])]
     under = say("Under {}, the", null_name(setting)) if setting.test else "The"
     if known and is_about_h0(result):
-        other: Words = "the other data"
-        if setting.hubble:
-            other = say("the early universe's H0 = {} km/s/Mpc", "{:g} ± {:g}".format(*setting.hubble))
+        other = other_data(setting)
         figures = _three(result, _tension, alone=False)
         yield say("{} tension with {} is {}{}.", under, other, figures, _help_of_full_model(result, large))
-        if moved := [scan for scan in large if scan.tension_trends]:
+        if moved := [x for x in large if x.tension_trends and (x.table[NONE].tension or 0) > min(LEVELS)]:
             yield say("The calibrators would need a fixed offset of {}.", _by_sample(result, _offsets, moved))
     elif large:
         figures = _by_sample(result, lambda scan: _known(_tension, scan.table[NONE]), large)

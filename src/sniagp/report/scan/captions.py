@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator
 
 from sniagp.report.cells import Phrase
-from sniagp.report.scan.naming import Result, core_sentence, full_name, null_name, null_values, symbol, unit
+from sniagp.report.scan.naming import (
+    Result,
+    core_sentence,
+    full_name,
+    null_name,
+    null_values,
+    other_data,
+    symbol,
+    unit,
+)
 from sniagp.report.scan.phrases import Words, joined, label, listed, phrase, say, sentence
 from sniagp.scan.result import Setting
 from sniagp.scan.variants import ALL, ANY, CAUTIOUS
@@ -60,14 +69,10 @@ def comparison(setting: Setting) -> Iterator[Phrase]:
 
 
 def tension(result: Result) -> Phrase:
-    setting = result.setting
-    other: Words = "the other data"
-    if setting.hubble:
-        other = say("the early universe's H0 = {} km/s/Mpc", "{:g} ± {:g}".format(*setting.hubble))
     return say(
         "The tension is between the supernovae and {}, from the rise in the least chi-square when they are "
         "fitted together (arXiv:1806.04649).",
-        other,
+        other_data(result.setting),
     )
 
 

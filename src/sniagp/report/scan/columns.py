@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sniagp.report.cells import Math, Phrase
 from sniagp.report.scan.layout import Column, Table
@@ -20,6 +21,7 @@ from sniagp.report.scan.phrases import (
     phrase,
     say,
     sentence,
+    sigmas,
 )
 from sniagp.scan.result import Setting, Verdict
 
@@ -64,6 +66,10 @@ def _with_errors(result: Result, heading: Words, field: str, form: str, negligib
     return Quantity(heading, cell)
 
 
+def in_sigmas(value: float | None) -> Words | None:
+    return None if value is None else sigmas(value)
+
+
 def _under(setting: Setting, model: str) -> Words:
     name = null_name(setting) if model == "null" else full_name(setting)
     return name if len(for_terminal(name)) <= _SHORT_NAME else model
@@ -75,20 +81,18 @@ def quantities(result: Result) -> dict[str, Quantity]:
     null, full = (_under(setting, model) if setting.test else "" for model in ("null", "full"))
     in_sigma = phrase("[", SIGMA, "]")
     found = {
-        "delta_chi2": _with_errors(result, CHI2, "delta_chi2", ".1f", _NO_ERROR),
+        "delta_chi2": _with_errors(result, CHI2, "delta_chi2", "+.1f", _NO_ERROR),
         "significance": _plain("Sig.", "significance", ".1f", in_sigma),
         "log_bayes": _with_errors(result, LOG_B, "log_bayes", "+.1f", 0.0),
         "log_z_change": _plain(LOG_Z, "log_z_change", "+.1f", null),
         "log_z_change_full": _plain(LOG_Z, "log_z_change_full", "+.1f", full),
         "weight": _plain("Weight", "weight", ".2f"),
-        "tension": _plain(
-            phrase("Tension ", in_sigma) if null else "Tension", "tension", ".1f", null or in_sigma
-        ),
-        "tension_full": _plain(phrase("Tension ", in_sigma), "tension_full", ".1f", full),
+        "tension": Quantity("Tension", lambda x: in_sigmas(x.tension), null),
+        "tension_full": Quantity("Tension", lambda x: in_sigmas(x.tension_full), full),
     }
     for key in setting.shown:
         below = unit(setting, key) and f"[{unit(setting, key)}]"
-        found[key] = Quantity(symbol(setting, key), lambda x, key=key: estimate(setting, x, key), below)  # type: ignore[misc]
+        found[key] = Quantity(symbol(setting, key), partial(estimate, setting, key=key), below)
     verdicts = [verdict for scan in result.samples.values() for verdict in scan.table.values()]
     return {name: x for name, x in found.items() if any(x.cell(verdict) for verdict in verdicts)}
 

@@ -40,7 +40,11 @@ def _draws(posterior: Posterior) -> dict[str, Array | float]:
 def _redshifts(model: DarkEnergy | None, posterior: Posterior) -> Array:
     if model is None:
         return np.linspace(0, _Z_MAX, _POINTS)
-    breaks = model.break_redshifts(model_values(_draws(posterior)), _DRAWS)
+    values = {
+        name: x[:, None] if isinstance(x, np.ndarray) else x
+        for name, x in model_values(_draws(posterior)).items()
+    }
+    breaks = model.break_redshifts(values, _DRAWS)
     last = (
         max((x for x in np.quantile(breaks, 0.975, axis=0) if x < _FURTHEST), default=0) if breaks.size else 0
     )

@@ -11,7 +11,9 @@ from sniagp.report.latex import GAP, NARROW, WIDEST, em_width, type_size
 from sniagp.report.scan.phrases import Words, joined, phrase
 from sniagp.report.tables import render
 
-_LABELS = 17.0  # em, beyond which the first column wraps
+_PAGE = 66.0  # em, of the widest table: it fills a journal's page in the type of a subscript
+_TRUE = 0.92  # about what a table's width is of its estimate
+_LABELS = 16.0  # em, beyond which the first column wraps
 _LEAST_TITLE = 7.0  # em, which a sample's title may take before it wraps
 _PAGE_LINES = 47  # that fit on a page, with the caption's
 _LONGEST_WORD = 16  # characters, of a word that a wrapped cell keeps whole
@@ -41,6 +43,14 @@ def with_sections(table: Table) -> Iterator[str | int]:
         if section and (index == 0 or section != table.sections[index - 1]):
             yield section
         yield index
+
+
+def without_blank_rows(table: Table) -> Table:
+    rows = [i for i in range(len(table.columns[0].cells)) if any(x.cells[i] for x in table.columns[1:])]
+    if not rows:
+        return table
+    columns = [replace(column, cells=[column.cells[i] for i in rows]) for column in table.columns]
+    return replace(table, columns=columns, sections=table.sections and [table.sections[i] for i in rows])
 
 
 def by_sample(columns: Sequence[Column]) -> list[list[Column]]:
@@ -73,7 +83,7 @@ def _blocks(table: Table) -> list[Table]:
     first, *others = table.columns
     if any(column.prose for column in others):
         return [table]
-    room = WIDEST - min(_natural(first), _LABELS) - 2 * GAP
+    room = _PAGE - min(_natural(first), _LABELS) - 2 * GAP
     groups = [
         part
         for group in by_sample(others)
@@ -84,7 +94,7 @@ def _blocks(table: Table) -> list[Table]:
         if blocks[-1] and sum(map(_group_width, by_sample(blocks[-1] + group))) > room:
             blocks.append([])
         blocks[-1] += group
-    return [replace(table, columns=[first, *block]) for block in blocks]
+    return [without_blank_rows(replace(table, columns=[first, *block])) for block in blocks]
 
 
 def _widths(table: Table) -> list[float]:
@@ -136,6 +146,12 @@ def _tabular(table: Table, rows: list[str | int]) -> str:
     return "\n".join([rf"\begin{{tabular}}{{{kinds}}}", *lines, r"\hline", r"\end{tabular}"])
 
 
+def _shrinking(tabular: str) -> str:
+    """On a page narrower than a journal's, it is scaled to fit, if the document has loaded graphicx."""
+    scaled = r"\ifdefined\resizebox\setbox0\hbox{\resizebox{\linewidth}{!}{\box0}}\fi"
+    return rf"\setbox0\hbox{{{tabular}}}" + "\n" + rf"\ifdim\wd0>\linewidth{scaled}\fi\leavevmode\box0"
+
+
 def _pages(table: Table, caption_lines: float) -> list[list[str | int]]:
     widths, pages, used = _widths(table), [list[str | int]()], caption_lines
     for row in with_sections(table):
@@ -159,7 +175,7 @@ def latex(table: Table) -> str:
         if not any(column.prose for column in block.columns):
             width = _widths(block)[0] + 2 * GAP + sum(map(_group_width, by_sample(block.columns[1:])))
         words = 0 if floats else em_width(joined(table.caption))
-        narrow = width <= NARROW and words / NARROW + len(block.columns[0].cells) < _PAGE_LINES / 2
+        narrow = width <= NARROW and words / NARROW + len(block.columns[0].cells) < 0.9 * _PAGE_LINES
         kind = "table" if narrow else "table*"
         for rows in _pages(block, 1 + words / (NARROW if narrow else 1.3 * WIDEST)):
             caption = (
@@ -171,10 +187,11 @@ def latex(table: Table) -> str:
             lines = [
                 rf"\begin{{{kind}}}",
                 rf"\caption{{{sentences}}}",
-                rf"\smallskip\centering{type_size(width)}",
+                rf"\smallskip\centering{type_size(_TRUE * width)}",
                 rf"\setlength{{\tabcolsep}}{{{GAP}em}}\renewcommand{{\arraystretch}}{{1.1}}",
-                _tabular(block, rows),
+                _tabular(block, rows) if width <= WIDEST else _shrinking(_tabular(block, rows)),
                 rf"\end{{{kind}}}",
             ]
             floats.append("\n".join(lines))
-    return "\n\n".join(floats)
+    # LaTeX can hold back only a few floats at a time.
+    return ("\n\\clearpage\n" if len(floats) > 2 else "\n\n").join(floats)

@@ -54,7 +54,7 @@ def estimate(setting: Setting, verdict: Verdict, key: str, mark: bool = True) ->
     if limit := verdict.limits.get(column):
         return one_sided(limit.value, error, limit.upper)
     text, latex = measurement(mean, error, mark and key in verdict.set_by_prior)
-    return Math(text.replace("+-", "±").replace(" *", "*"), latex)
+    return Math(text.replace("+-", "±").replace(" *", "*"), latex.replace("{}^{*}", r"\rlap{$^*$}"))
 
 
 def _family(setting: Setting, fixed: dict[str, float], own_model: bool) -> Words | None:
@@ -101,6 +101,13 @@ def null_values(setting: Setting) -> Phrase:
     return joined(
         (phrase(symbol(setting, key), " = ", number(x, ".6g")) for key, x in setting.null.items()), ", "
     )
+
+
+def other_data(setting: Setting) -> Words:
+    """What the supernovae may be in tension with."""
+    if setting.hubble is None:
+        return "the other data"
+    return say("the early universe's H0 = {} km/s/Mpc", "{:g} ± {:g}".format(*setting.hubble))
 
 
 def is_checked_model(setting: Setting) -> bool:

@@ -22,7 +22,7 @@ _IN_LABELS: dict[str, Words] = {
     r"(?<=[Ll]ow-)z\b|(?<=\d < )z\b|(?<= in )z\b|(?<= with )z\b|(?<![^ (])z(?= [<>=] \d)": Math("z", "z"),
     rf"(?<!\S){_SIGMA}(?= )": SIGMA,
     r"(?<!\S)M(?= = )": Math("M", "M"),
-    r"(?<=, )d(?= [<=\d])|(?<=uniform )d(?= )": Math("d", "d"),
+    r"(?<=, )d(?= [<=] | from )|(?<=uniform )d(?= )": Math("d", "d"),
 }
 # What our own sentences may hold.
 _IN_SENTENCES: dict[str, Words] = {

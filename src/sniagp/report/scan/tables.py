@@ -7,7 +7,7 @@ from dataclasses import replace
 from sniagp.report.cells import Math, Phrase, measurement
 from sniagp.report.scan import captions
 from sniagp.report.scan.columns import first_column, quantities, table_of
-from sniagp.report.scan.layout import Column, Table
+from sniagp.report.scan.layout import Column, Table, without_blank_rows
 from sniagp.report.scan.lines import SECTIONS, Line, lines, row_labels
 from sniagp.report.scan.naming import (
     Result,
@@ -22,6 +22,7 @@ from sniagp.report.scan.phrases import (
     SIGMA,
     Words,
     capital,
+    for_terminal,
     joined,
     label,
     listed,
@@ -66,7 +67,7 @@ def _table(result: Result, names: list[str], title: Words, first: bool = False) 
     known = quantities(result)
     names = [name for name in names if name in known]
     if names or first:
-        table = table_of(result, names, title)
+        table = without_blank_rows(table_of(result, names, title))
         caption = [captions.data(result), *_explained(result, names), *table.caption]
         if first:
             caption += [*captions.rows(result), captions.priors(result.setting), *captions.caveats(result)]
@@ -130,13 +131,23 @@ def _assumed(result: Result, line: Line) -> Phrase:
 
 def _assumptions(result: Result) -> Table:
     every, columns, caption = lines(result), [], [captions.data(result)]
-    if isinstance(result, Scan):
+    if not isinstance(result, Scan):  # Most labels already say all that there is to say.
+        every = [x for x in every if for_terminal(_assumed(result, x)) != f"{x.label}."]
+    else:
         verdicts = [line.verdicts[result.name] for line in every]
         columns.append(Column(Math("N", "N"), [number(x.rows, ".0f") for x in verdicts]))
         caption.append(say("{} counts the rows of the supernova table.", Math("N", "N")))
+    if any("GP in" in verdict.prior for line in every for verdict in line.verdicts.values()):
+        symbols = Math("d", "d"), Math("\N{GREEK SMALL LETTER NU}", r"\nu")
+        caption.append(
+            say(
+                "A GP has the amplitude sigma, the length {} and the smoothness {}, with flat priors unless stated.",
+                *symbols,
+            )
+        )
     columns.append(Column("Assumptions and notes", [_assumed(result, line) for line in every], prose=True))
     sections = [SECTIONS[line.group] for line in every]
-    return Table("What each row assumes", caption, [first_column(every), *columns], sections)
+    return Table("What the rows assume", caption, [first_column(every), *columns], sections)
 
 
 def _crossings(trend: Trend, level: float) -> Words:
