@@ -7,6 +7,7 @@ are kept in DIRECTORY, with the scans. docs/chains.md gives the results.
 """
 
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from sniagp.scan.sources.chain import chain_source
 from sniagp.scan.study import Request, Study
 from sniagp.scan.variants import read_variants
 
-NOISE = 0.3
+NOISE, SEED = 0.3, 2
 TRUTHS = 3
 LENGTHS = (2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000)  # rows, before 30% go as burn-in
 FILES, THIN = 4, 6
@@ -58,7 +59,7 @@ class HiddenCmb:
     @classmethod
     def drawn(cls, seeds):
         def draw(seed):
-            normal = np.random.default_rng(seed).standard_normal
+            normal = np.random.default_rng([SEED, seed]).standard_normal
             return 0.3 * normal((20, 3)), np.tril(0.4 * normal((7, 7)), -1), 0.5 * normal(20), 0.6 * normal(3)
 
         return cls(*map(np.array, zip(*map(draw, seeds))))
@@ -95,7 +96,7 @@ def make_chains(directory):
     if all(Path(f"{root}.updated.yaml").exists() for root in roots.values()):
         return roots
     cmb = HiddenCmb.drawn([truth for truth, _ in roots for _ in range(FILES)])
-    noise = np.random.default_rng(1)
+    noise = np.random.default_rng(SEED)
 
     def columns(values):
         found = mock_chains.distances(values)
@@ -104,7 +105,7 @@ def make_chains(directory):
         return mock_chains.usual_columns(values, found, "des_dovekie") | {"chi2__my_cmb": chi2}
 
     chain = mock_chains.sample(
-        W0WA | NUISANCES, columns, FILES * len(roots), max(LENGTHS) // FILES, THIN, 1500
+        W0WA | NUISANCES, columns, FILES * len(roots), max(LENGTHS) // FILES, THIN, 1500, SEED
     )
     for i, ((_, rows), root) in enumerate(roots.items()):
         chain.take(slice(FILES * i, FILES * (i + 1)), slice(rows // FILES)).write(root, FILES)
@@ -127,7 +128,9 @@ def true_source(truth):
         return Evaluation(mock_chains.curves(found, curve), log_likes, status, {}, None, log_prior)
 
     parameters = tuple(
-        FreeParameter(f"cosmological_parameters--{mock_chains.NAMES[name]}", low, high, start, "flat")
+        FreeParameter(
+            f"cosmological_parameters--{mock_chains.NAMES[name]}", low, high, start, "flat", one_mode=True
+        )
         for name, (low, start, high, _) in W0WA.items()
     )
     return Source(
@@ -142,7 +145,8 @@ def true_source(truth):
 
 def differences(row, true):
     """In Delta chi2 and ln B, and the largest in a mean and in a width, in standard deviations."""
-    (mean, width), (true_mean, true_width) = (np.transpose(list(x.parameters.values())) for x in (row, true))
+    mean, width = np.transpose(list(row.parameters.values()))
+    true_mean, true_width = np.transpose([true.parameters[name] for name in row.parameters])
     shifts = abs(mean - true_mean) / true_width, abs(width / true_width - 1)
     return [abs(row.delta_chi2 - true.delta_chi2), abs(row.log_bayes - true.log_bayes), *map(max, shifts)]
 
@@ -156,7 +160,7 @@ def main(directory):
         return Study(source, samples, Request()).run(directory / f"{name}_scan")["des_dovekie"].table
 
     truths = [table(true_source(truth), f"truth{truth}") for truth in range(TRUTHS)]
-    lines, errors, stated, headline = [], [], [], 0
+    lines, errors, stated, names, headline = [], [], [], [], 0
     for (truth, _), root in (roots := make_chains(directory)).items():
         try:
             source = chain_source(root, 0.3, None, None)
@@ -167,7 +171,7 @@ def main(directory):
         shown = {name: row for name, row in table(source, root.name).items() if row.sound}
         own = [differences(row, truths[truth][name]) for name, row in shown.items()]
         own_stated = [(row.delta_chi2_error, row.log_bayes_error) for row in shown.values()]
-        errors, stated = errors + own, stated + own_stated
+        errors, stated, names = errors + own, stated + own_stated, names + list(shown)
         headline += {"none", "all_systematics"} <= shown.keys()
         lines.append([root.name, len(shown), *(np.max(x, axis=0) if own else [] for x in (own, own_stated))])
         lines[-1][2:] = [number for numbers in lines[-1][2:] for number in numbers]
@@ -188,6 +192,7 @@ def main(directory):
     print("Root mean square errors:", np.sqrt(np.mean(errors**2, axis=0)).round(2))
     print("Largest errors:", errors.max(axis=0).round(2))
     print("Rows beyond 0.5, 0.5, 0.25 and 0.25:", np.sum(errors > [0.5, 0.5, 0.25, 0.25], axis=0))
+    print("Beyond them:", Counter(np.array(names)[np.any(errors > [0.5, 0.5, 0.25, 0.25], axis=1)].tolist()))
     print("Share within twice the stated errors:", np.mean(errors[:, :2] < 2 * stated, axis=0).round(3))
 
 

@@ -132,7 +132,7 @@ def test_a_prior_that_is_flat_in_the_angle_has_its_jacobian_apart_from_the_likel
     log_prior = source.evaluate(points(source, values), CURVE, False).log_prior
     assert np.ptp(expected) > 0.03 and np.ptp(log_prior - expected) < 1e-3
     beyond = points(source, values | {"omegam": np.full(3, 0.04)})
-    assert "omch2 is outside" in source.cuts[source.evaluate(beyond, CURVE, False).status[0] - 1]
+    assert (source.evaluate(beyond, CURVE, False).status == UNPHYSICAL).all()
 
 
 def test_with_nnu_free_the_stored_angle_and_sound_horizon_are_followed(tmp_path):

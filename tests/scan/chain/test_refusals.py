@@ -116,6 +116,12 @@ def test_supernovae_without_a_column_must_be_named_and_rightly(tmp_path):
     assert "Did you mean union3" in refusal(chain, tmp_path, sample="union")
 
 
+def test_a_column_whose_name_has_other_data_too_is_not_taken_for_supernovae(tmp_path):
+    chain = merged(usual())
+    chain = edited(chain, ["chi2__all"], chi2__cmb_bao_sn=chain.columns["chi2__all"])
+    assert "does not show which supernovae" in refusal(chain, tmp_path)
+
+
 def test_a_sampled_magnitude_and_its_calibration_go_with_the_supernovae(tmp_path):
     chain = usual()
     likelihoods = {name: {} for name in ("bao.desi_dr2", "my_cmb")}

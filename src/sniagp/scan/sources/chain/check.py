@@ -12,7 +12,7 @@ from sniagp.scan.sources.chain.contents import short_name
 from sniagp.scan.sources.chain.parameters import Parameters
 from sniagp.scan.sources.chain.rows import in_order
 
-_ALLOWED = 0.2  # standard deviations, beyond twice the sampling error
+_ALLOWED = 0.2  # standard deviations, beyond three times the sampling error
 _LARGEST_ERROR = 0.25  # of the chain's own means, in standard deviations
 _BATCHES = 8
 _WALKERS, _STEPS = 300, 100
@@ -86,7 +86,7 @@ def agreements(
     chain: Posterior, parameters: Parameters, moments: Array, errors: Array, learnt: Array
 ) -> tuple[Agreement, ...]:
     """Refuses unless the (2, parameters) `learnt` means and widths are the chain's `moments`."""
-    excess = (abs(learnt - moments) - 2 * errors) / moments[1]
+    excess = (abs(learnt - moments) - 3 * errors) / moments[1]
     if not excess.max() <= _ALLOWED:
         i = int(excess.max(axis=0).argmax())
         raise InputError(

@@ -20,10 +20,10 @@ from sniagp.scan.sources.chain import cuts
 from sniagp.scan.sources.chain.contents import (
     BACKGROUND,
     EARLY,
-    SUPERNOVA_NAME,
     Contents,
     ShownSupernovae,
     is_standard,
+    kinds_in,
 )
 from sniagp.scan.sources.chain.priors import from_cobaya
 
@@ -36,9 +36,6 @@ _SAMPLES: dict[str, tuple[dict[str, Any], str | None]] = {
     "sn.pantheon": ({"dataset": "pantheon", "z_min": 0.0}, None),
 }
 _DESI = re.compile(r"bao\.desi_dr2(\.desi_bao_all)?")
-_OTHER_DATA = re.compile(
-    r"planck|(^|[\W_])(act|spt|h0)|candl|cmb|bao|desi|bbn|bicep|wmap|[hl][io]llipop|des_y1"
-)
 _OTHER_TYPES = {"CMB", "BAO", "H0", "BBN"}
 _LATE = tuple(COSMOLOGICAL + name for name in ("w", "wa", "omega_k", "mnu"))
 
@@ -67,8 +64,8 @@ def _is_ours(name: str, entry: Mapping[str, Any]) -> bool:
 
 def _is_supernovae(name: str, entry: Mapping[str, Any]) -> bool:
     types = as_list(entry.get("type"))
-    named = SUPERNOVA_NAME.search(f"{name} {entry.get('class', '')}".lower())
-    return "SN" in types or _is_ours(name, entry) or bool(named and not types)
+    named = kinds_in(f"{name} {entry.get('class', '')}") == {"supernovae"}
+    return "SN" in types or _is_ours(name, entry) or (named and not types)
 
 
 def _options(name: str, entry: Mapping[str, Any], m_sampled: bool) -> tuple[dict[str, Any] | None, bool]:
@@ -205,8 +202,7 @@ def cobaya_contents(chain: CobayaChain) -> Contents:
         unidentified=tuple(
             name
             for name in others
-            if not _OTHER_TYPES & set(as_list(likelihoods[name].get("type")))
-            and not _OTHER_DATA.search(name.lower())
+            if not _OTHER_TYPES & set(as_list(likelihoods[name].get("type"))) and kinds_in(name) != {"other"}
         ),
         theory_keys=tuple(
             key for x, key in sampled.items() if x in theory_inputs or EARLY.fullmatch(x.lower())

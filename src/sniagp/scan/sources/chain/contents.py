@@ -26,7 +26,15 @@ PERTURBATIONS = re.compile(  # these move no distance
     r"tau(_reio)?|z_?re(io?)?|a_?l(ens)?|(sigma|s)_?8(_input)?|k_s|k_pivot|pivot_(scalar|tensor)|"
     r"cs2(_de|_fld)?|hmcode_\w+|log10t_heat_hmcode"
 )
-SUPERNOVA_NAME = re.compile(r"pantheon|union_?[23]|dovekie|jla|supernova|(^|[\W_]|y5)sne?(ia)?([\W_\d]|$)")
+_KINDS = {
+    "supernovae": r"pantheon|union_?[23]|dovekie|jla|supernova|(^|[\W_]|y5)sne?(ia)?([\W_\d]|$)",
+    "other": r"planck|(^|[\W_])(act|spt|h0)|candl|cmb|bao|desi|bbn|bicep|wmap|[hl][io]llipop|des_y1",
+}
+
+
+def kinds_in(name: str) -> set[str]:
+    """Which data a likelihood's name speaks of: "supernovae", "other", both or neither."""
+    return {kind for kind, pattern in _KINDS.items() if re.search(pattern, name.lower())}
 
 
 def short_name(key: str) -> str:

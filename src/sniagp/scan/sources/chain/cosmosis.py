@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sniagp.arrays import Arrays
 from sniagp.chains.cosmosis import Chain
 from sniagp.chains.names import COSMOLOGICAL
 from sniagp.cosmology.radiation import MNU, OMNUH2_PER_EV
@@ -24,10 +25,10 @@ from sniagp.pipeline.runs import record
 from sniagp.pipeline.runs.ini import listed_likelihoods
 from sniagp.scan.sources.chain.contents import (
     EARLY,
-    SUPERNOVA_NAME,
     Contents,
     ShownSupernovae,
     is_standard,
+    kinds_in,
     short_name,
 )
 from sniagp.scan.sources.chain.cuts import EARLY_MATTER
@@ -58,7 +59,7 @@ def _probe(chain: Chain, section: str, module: str) -> GaussianProbe | None:
     return next((probe for probe in candidates if recorded in (None, probe.fingerprint())), None)
 
 
-def _supernovae(chain: Chain, columns: dict[str, np.ndarray]) -> ShownSupernovae | None:
+def _supernovae(chain: Chain, columns: Arrays) -> ShownSupernovae | None:
     """Takes their columns out of `columns`."""
     parameters = tuple(
         key for key in chain.priors if key.startswith(_SUPERNOVA_SECTIONS) and key in chain.shown
@@ -74,7 +75,7 @@ def _supernovae(chain: Chain, columns: dict[str, np.ndarray]) -> ShownSupernovae
             fingerprint=chain.ini.get(record.DATA, section, fallback=None),
             parameters=parameters,
         )
-    if names := list(filter(SUPERNOVA_NAME.search, columns)):
+    if names := [name for name in columns if kinds_in(name) == {"supernovae"}]:
         chi2 = np.sum([columns.pop(name) for name in names], axis=0)
         return ShownSupernovae(name=" and ".join(names), chi2=chi2, parameters=parameters)
     return None

@@ -19,17 +19,11 @@ from sniagp.scan.sources.chain.likelihood import OtherData
 _NOT_A_NUMBER = "the model of dark energy gives NaN"
 
 
-def _within(key: str, name: str, low: float, high: float) -> Cut:
-    clause = f"{name} is outside the chain's prior, {low:g} to {high:g}"
-    return Cut(clause, lambda values: (values[key] >= low) & (values[key] <= high), (key,))
-
-
 def _cuts(contents: Contents, background: Background) -> list[Cut]:
-    """Those of the chain's cuts that bear on the scan's parameters, and the limits of those replaced."""
+    """Those of the chain's cuts that bear on the scan's parameters."""
     parameters = background.parameters
     known = background.at(parameters.points(np.zeros(1, int)), REDSHIFTS[:1]).values.keys()
-    replaced = parameters.replaced.items()
-    cuts = [_within(key, contents.chain.name(key).text, prior.low, prior.high) for key, prior in replaced]
+    cuts = []
     for cut in contents.cuts:
         if known >= set(cut.keys):
             cuts.append(cut)
@@ -63,6 +57,9 @@ class Evaluator:
         status[np.isnan(unphysical)] = len(self.clauses)
         for number, cut in enumerate(self._cuts, 1):
             status = np.where(cut.allows(universes.values), status, number)
+        # Beyond the limits of a sampled parameter there is no prior to cut, and so nothing to report.
+        for key, prior in self._background.parameters.replaced.items():
+            status[(universes.values[key] < prior.low) | (universes.values[key] > prior.high)] = UNPHYSICAL
         return status
 
     def _parts(self, universes: Universes) -> tuple[Arrays, Array, Features]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sniagp.arrays import Array
+from sniagp.scan.sources.chain import cubics
 from sniagp.scan.sources.chain.nuisance import Integral, Nuisance, Profile
 from sniagp.scan.sources.chain.priors import SampledPrior
 from sniagp.scan.sources.chain.regression import Regression, regress, ridge
@@ -16,9 +17,9 @@ EXACT = 0.03  # a scatter in chi-square below which a fit counts as exact
 _TYPICAL = 3.0  # the prior's width for a term whose coordinates the chain measures to 1
 _COUPLED = 4  # components of the distances that have cross terms with the other coordinates
 # The relative change in the distances that moves chi-square by about 1: in their own terms, and in their
-# cross terms. The first pair is the CMB's weak response to dark energy, through lensing, where 3% is about
-# 0.3 in w or 1 in wa. The others are for data that measure distances, such as BAO.
-_RESPONSES = ((3e-2, 3e-2), (1e-2, 3e-2), (3e-3, 3e-2), (1e-3, 3e-2), (3e-3, 3e-3), (1e-3, 1e-3))
+# cross terms. The first two pairs are for the CMB's weak response to dark energy, through lensing, where 3%
+# is about 0.3 in w or 1 in wa. The others are for data that measure distances, such as BAO.
+_RESPONSES = ((0.03, 0.2), (0.03, 0.03), (0.01, 0.03), (3e-3, 0.03), (1e-3, 0.03), (3e-3, 3e-3), (1e-3, 1e-3))
 _BINS = 16  # along each coordinate, in which the residuals are averaged
 UNKNOWN = 2.0  # an error in chi-square beyond which the chain says nothing useful of a point
 _PENALTY = 6.0  # times the error beyond that
@@ -32,6 +33,10 @@ class Features(NamedTuple):
 
     def rows(self, chosen: Array) -> "Features":
         return Features(self.early[chosen], self.late[chosen])
+
+
+def _standard(values: Array) -> Array:
+    return np.asarray((values - values.mean(axis=0)) / values.std(axis=0))
 
 
 def _whitening(values: Array) -> Array:
@@ -89,9 +94,9 @@ class _Terms:
         return widths
 
     def forms(self, coefficients: Array) -> Array:
-        """The symmetric (..., size, size) matrices with these (..., terms) coefficients."""
+        """The symmetric (..., size, size) matrices whose terms have the first of these coefficients."""
         upper = np.zeros((*coefficients.shape[:-1], self._size, self._size))
-        upper[..., self.first, self.second] = coefficients / 2
+        upper[..., self.first, self.second] = coefficients[..., : len(self.first)] / 2
         return np.asarray(upper + upper.swapaxes(-1, -2))
 
 
@@ -104,21 +109,26 @@ def count_terms(features: Features, others: int) -> int:
 class Learnt:
     """Chi-square as a function of the features, without the chain's other parameters.
 
-    `chi2` is (rows,), and `others` is (rows, k), with one of `priors` for each column.
+    `points` holds the scan's parameters at the rows, and `features` what follows from them. `chi2` is
+    (rows,), and `others` is (rows, k), with one of `priors` for each column.
     """
 
     def __init__(
-        self, features: Features, chi2: Array, others: Array, priors: Sequence[SampledPrior]
+        self, points: Array, features: Features, chi2: Array, others: Array, priors: Sequence[SampledPrior]
     ) -> None:
         self.coordinates = Coordinates.of(features)
         self._rows = self.coordinates(features)
         late, kept = features.late.shape[1], self._rows.shape[1]
-        plain = np.column_stack([self._rows, (others - others.mean(axis=0)) / others.std(axis=0)])
+        plain = np.column_stack([self._rows, _standard(others)])
         transform = np.eye(plain.shape[1])
         transform[1 + late :, 1 + late :] = _whitening(plain[:, 1 + late :])
         terms = _Terms(late, plain.shape[1])
+        design, y = terms.design(plain @ transform.T), chi2 - chi2.mean()
         widths = [terms.widths(*response) for response in _RESPONSES]
-        self.fit: Regression = regress(terms.design(plain @ transform.T), chi2 - chi2.mean(), widths)
+        early_and_others = _standard(np.hstack([features.early, others]))
+        extra = cubics.useful_cubics(design, y, widths[-1], early_and_others, len(priors))
+        widths = [np.append(each, np.full(extra.shape[1], cubics.WIDTH)) for each in widths]
+        self.fit: Regression = regress(np.hstack([design, extra]), y, widths)
 
         form = transform.T @ terms.forms(self.fit.coefficients) @ transform
         nuisances = [Nuisance.of(column, prior) for column, prior in zip(others.T, priors)]
@@ -132,6 +142,7 @@ class Learnt:
         self._kept_terms = _Terms(late, kept)
         self._kept_widths = self._kept_terms.widths(*_RESPONSES[self.fit.choice])
         self._leading = np.r_[1 : 1 + min(late, 2), 1 + late : kept]
+        self.misfit = self._misfit(points)
 
     def _changes(self, forms: Array) -> Array:
         """(pairs, few) coefficients of the products of coordinates, less their mean effect in the chain."""
@@ -156,15 +167,14 @@ class Learnt:
         variances = np.var(values - design @ np.linalg.lstsq(design, values)[0], axis=0)
         return float(np.sqrt(max(variances[0] - variances[1:].mean(), 0.0)))
 
-    @cached_property
-    def misfit(self) -> float:
-        """The root mean square of the part of the residuals that follows one of the coordinates.
+    def _misfit(self, points: Array) -> float:
+        """The root mean square of the part of the residuals that follows one coordinate or parameter.
 
         Noise averages away, and so do the errors in the nuisance parameters' terms. This part does not: it
         shows that the likelihood is not a quadratic, as when it has a second mode.
         """
         variances = [0.0]
-        for column in self._rows[:, self._leading].T:
+        for column in np.hstack([self._rows[:, self._leading], points]).T:
             bins = np.digitize(column, np.linspace(column.min(), column.max(), _BINS + 1)[1:-1])
             counts, sums = np.bincount(bins), np.bincount(bins, self.fit.residuals)
             explained = np.sum(sums**2 / np.maximum(counts, 1))

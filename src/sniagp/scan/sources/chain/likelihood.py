@@ -17,6 +17,7 @@ from sniagp.scan.sources.chain.learnt import EXACT, Learnt, count_terms
 from sniagp.scan.sources.chain.supernovae import MATCH, OwnSupernovae
 
 _ROWS_PER_TERM = 1.5  # the fewest with which a fit can be tested on rows that it has not seen
+_MOST_NUISANCES = 70  # the fit's memory grows as the fourth power of their number, and is near 1 GB here
 _MOST_SCATTER, _MOST_MISFIT = 3.0, 0.4  # in chi-square
 WEAK = 0.4  # a response to the late distances that the CMB's lensing, or rounded data, could explain
 CLEARLY_LESS = 0.6  # the share of a response that is left when the right likelihood is taken away
@@ -69,13 +70,19 @@ class Teacher:
     def learn(self, chi2: Array, keys: list[str]) -> Learnt:
         """Fits values at the fitted rows, and integrates out the sampled parameters `keys`."""
         contents, rows = self._contents, self._rows
+        if len(keys) > _MOST_NUISANCES:
+            raise InputError(
+                f"{contents.chain.path} has {len(keys)} parameters that do not affect the distances, and its "
+                f"likelihood can be learnt with at most {_MOST_NUISANCES}. Scan its pipeline."
+            )
         if len(rows) < (needed := _ROWS_PER_TERM * count_terms(self._features, len(keys))):
             raise InputError(
                 f"{contents.chain.path} has {len(rows)} distinct rows near its peak, and learning its "
                 f"likelihood needs {needed:.0f}. Run the sampler for longer, or lower --burn."
             )
         others = np.reshape([contents.chain.columns[key][rows] for key in keys], (len(keys), len(rows))).T
-        return Learnt(self._features, chi2, others, [contents.priors[key] for key in keys])
+        points = self._background.parameters.points(rows)
+        return Learnt(points, self._features, chi2, others, [contents.priors[key] for key in keys])
 
     def _from_columns(self) -> tuple[OtherData, Array, list[str]]:
         """The parts that the header or a column of their own gives, their chi-square, and their names."""

@@ -10,7 +10,7 @@ from sniagp.arrays import Array
 
 BLOCKS = 12  # stretches of the chain, each of which is left out in turn
 _DRAWS = 40
-_LEAST_NOISE = 2e-3  # in chi-square. Rounding and smooth errors of this size do not average away.
+LEAST_NOISE = 2e-3  # in chi-square. Rounding and smooth errors of this size do not average away.
 _JITTER = 1e-12  # of the diagonal, which keeps terms that are nearly the same from failing the factorisation
 
 
@@ -61,8 +61,8 @@ def regress(design: Array, y: Array, priors: Sequence[Array]) -> Regression:
     """
     gram, projection, terms = design.T @ design, design.T @ y, design.shape[1]
     widest = priors[-1]
-    noise = float(np.std(y - design @ ridge(gram, projection, _LEAST_NOISE, widest)))
-    noise = max(noise, _LEAST_NOISE)
+    noise = float(np.std(y - design @ ridge(gram, projection, LEAST_NOISE, widest)))
+    noise = max(noise, LEAST_NOISE)
     # For independent rows, the fitted values would vary by noise^2 for each term that the data decide.
     changes, _ = _left_out(design, y, gram, noise, widest)
     decided = np.trace(ridge(gram, gram, noise, widest))

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -151,7 +152,9 @@ def _identity(
     return digest.hexdigest()[:16]
 
 
-def _caveats(contents: Contents, supernovae: OwnSupernovae, data: OtherData, beyond: bool) -> tuple[str, ...]:
+def _caveats(
+    contents: Contents, supernovae: OwnSupernovae, data: OtherData, modelled: bool, beyond: bool
+) -> tuple[str, ...]:
     name = contents.chain.path.name
     caveats = [probe.caveat for probe in data.probes.values() if probe.caveat]
     if data.learnt:
@@ -168,6 +171,10 @@ def _caveats(contents: Contents, supernovae: OwnSupernovae, data: OtherData, bey
         caveats.append(
             f"The rows of {name} cannot confirm --chain-sample, since it also holds distances that we do not "
             "know. If that sample or its cuts were not the chain's, every row is wrong."
+        )
+    if modelled and not (supernovae.checked or data.checked or contents.model_digest):
+        caveats.append(
+            f"{name} stores nothing that confirms --model. If it was not the chain's, every row is wrong."
         )
     if beyond:
         low, high = OMBH2_RANGE
@@ -215,19 +222,24 @@ def chain_source(path: Path, burn: float, dark_energy: DarkEnergy | None, chain_
         residuals = sum((part.fit.residuals for part in data.learnt.values()), np.zeros(len(rows)))
         learnt = check.reweighted_moments(moments, parameters.points(rows), weights, residuals)
 
+    # DESI leaves w0-wa one peak, and what was learnt is a quadratic that the check has confirmed.
+    has_desi = any(probe.data.dataset == "desi_dr2" for probe in data.probes.values())
+    one_mode = has_desi and not dark_energy and not parameters.early
     m_prior = contents.priors.get(M.key)
     cmbs = [probe for probe in data.probes.values() if isinstance(probe, CmbLikelihood)]
     return Source(
-        parameters=parameters.free,
+        parameters=tuple(replace(parameter, one_mode=one_mode) for parameter in parameters.free),
         evaluate=evaluator,
         identity=_identity(contents, burn, dark_energy, name),
         name=chain.path.name.removesuffix(".txt"),
         supernovae=supernovae.options,
         m_range=(m_prior.low, m_prior.high) if m_prior else None,
         data=(*data.probes, *(f"{part} (learnt from {chain.path.name})" for part in data.learnt)),
-        caveats=_caveats(contents, supernovae, data, beyond),
+        caveats=_caveats(contents, supernovae, data, bool(dark_energy), beyond),
         dark_energy=dark_energy,
-        compressed_cmb=any(probe.data.dataset != "bbn" for probe in cmbs),
+        # What is learnt sees dark energy through the distances alone, as a compressed CMB does.
+        compressed_cmb=any(probe.data.dataset != "bbn" for probe in cmbs)
+        or bool(background.radiation and data.learnt),
         cautious_cmb=evaluator.cautious is not None,
         fixed=parameters.fixed,
         names={key: chain.names[key] for key in parameters.early if key in chain.names},

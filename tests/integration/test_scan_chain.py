@@ -1,0 +1,88 @@
+"""Whole scans of finished chains, against direct scans of the same likelihood."""
+
+import csv
+
+import chain_samplers
+import numpy as np
+import pytest
+from chain_accuracy import differences
+from helpers import reference, sniagp_here
+from mock_chains import W0WA
+from scan.chain.mocks import CMB, edited, normal, run, usual
+
+import sniagp
+from sniagp.cosmology.dark_energy import load_dark_energy
+
+VARIANTS = {
+    "low_z_step": {"templates": "low_z_step", "z_step": 0.1001},
+    "age_drift": {"templates": "age_drift"},
+}
+STEP = {"low_z_step": VARIANTS["low_z_step"]}
+UNION3 = "supernovae.dataset=union3"
+
+
+@pytest.fixture(scope="module")
+def direct(tmp_path_factory):
+    output = tmp_path_factory.mktemp("direct")
+    return sniagp.scan(
+        chain_samplers.PIPELINE, VARIANTS, params=[UNION3, "cmb.dataset=spa"], output=output
+    ).table
+
+
+def assert_as_in_reference(table, model, tolerance):
+    rows = [row for row in reference("models.csv") if (row["model"], row["cmb"]) == (model, "spa")]
+    expected = {row["variant"]: row for row in rows if row["dataset"] in ("union3", "")}
+    for name in ("none", "low_z_step", "no_supernovae"):
+        for column in ("delta_chi2", "log_bayes"):
+            assert getattr(table[name], column) == pytest.approx(float(expected[name][column]), abs=tolerance)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sampler", ["emcee", "polychord", "nautilus", "cobaya"])
+def test_each_sampler_s_chain_with_a_cmb_that_we_do_not_know(tmp_path, direct, sampler):
+    if sampler == "cobaya":
+        chain = chain_samplers.cobaya_chain(tmp_path, rows=2500, dataset="union3")
+    else:
+        chain = chain_samplers.cosmosis_chain(tmp_path, sampler, UNION3)
+    for name, row in sniagp.scan(chain, VARIANTS, output=tmp_path / "scan").table.items():
+        assert row.sound and np.less(differences(row, direct[name]), (0.3, 0.3, 0.15, 0.15)).all(), name
+
+
+@pytest.mark.slow
+def test_a_chain_of_another_model(tmp_path):
+    parameters = {name: W0WA[name] for name in ("H0", "omegam", "ombh2")} | {"w0": (-2, -0.95, 0, 0.01)}
+    chain = run(parameters, dark_energy=load_dark_energy("thawing")).write(tmp_path / "mock")
+    scan = sniagp.scan(chain, STEP, output=tmp_path / "scan", burn=0.0, model="thawing")
+    assert_as_in_reference(scan.table, "thawing", 0.1)
+
+
+def test_a_noisy_chain_gives_the_table_with_errors_and_the_check(tmp_path):
+    chain = edited(usual(), **{CMB: usual().columns[CMB] + 0.3 * normal(usual())}).write(tmp_path / "mock")
+    scan = sniagp.scan(chain, STEP, output=tmp_path / "scan", burn=0.0)
+    assert_as_in_reference(scan.table, "w0wa", 0.5)
+    assert len(scan.setting.check) == 5
+    with (tmp_path / "scan/scan.csv").open(encoding="utf-8-sig") as file:
+        assert all(float(row["delta_chi2_error"]) >= 0.5 for row in csv.DictReader(file))
+
+
+@pytest.mark.slow
+def test_a_row_beyond_a_chain_s_reach_is_left_empty(tmp_path):
+    short = usual().take(slice(50))
+    chain = edited(short, **{CMB: short.columns[CMB] + 1.5 * normal(short)}).write(tmp_path / "mock")
+    far = {
+        "far": {
+            "templates": "age_drift",
+            "template_means": "age_drift:-0.6",
+            "template_widths": "age_drift:0",
+        }
+    }
+    table = sniagp.scan(chain, far, output=tmp_path / "scan", burn=0.0).table
+    assert table["none"].sound and table["far"].delta_chi2 is None and "says too little" in table["far"].notes
+
+
+def test_the_command_refuses_with_the_remedy_and_writes_nothing(tmp_path):
+    root = usual().write(tmp_path / "mock")
+    assert "Leave it out" in sniagp_here(
+        "scan", root, "--chain-sample", "none", "-o", tmp_path / "scan", status=1
+    )
+    assert not (tmp_path / "scan").exists()
