@@ -131,3 +131,9 @@ def step_redshift(prior: str) -> float | None:
     """Where the step lies that a row's `prior` describes, if it has one."""
     match = re.search(r"step at z = ([\d.e-]+),", prior)
     return float(match[1]) if match else None
+
+
+def names_calibration(description: str) -> bool:
+    """Whether a sample's description gives it a calibration or a prior on M."""
+    endings = [re.escape(words) for name, words in _CALIBRATIONS.items() if name != "none"]
+    return bool(re.search(rf"({'|'.join(endings)}|M = \S+ ± \S+ mag)\)$", description))

@@ -41,11 +41,17 @@ def _by_sample(result: Result, words: Callable[[Scan], Words], scans: list[Scan]
     return listed(say("{} for {}", words(scan), scan.title) for scan in scans)
 
 
+def _released(result: Result) -> str:
+    """A user's own sample, or a release with cuts, is not as released."""
+    is_released = all(scan.table[NONE].label == "As released" for scan in result.samples.values())
+    return "as released" if is_released else "with no systematic"
+
+
 def _three(result: Result, value: _Value, alone: bool = True) -> Phrase:
     """As released, with all systematics, and if `alone` with no supernovae."""
     first, *others = result.samples.values()
     released, together = (_known(value, first.table[name]) for name in (NONE, ALL))
-    parts = [say("{} as released", released), say("{} with all systematics", together)]
+    parts = [say("{} {}", released, _released(result)), say("{} with all systematics", together)]
     last = first.table.get(NO_SUPERNOVAE) if alone else None
     ending = [say("{} with no supernovae", _known(value, last))] if last else []
     if not others:
@@ -62,7 +68,7 @@ def _cautious(result: Result, value: _Value) -> Words:
     if is_checked_model(result.setting) or not all(CAUTIOUS in x.table for x in result.samples.values()):
         return ""
     figures = _by_sample(result, lambda scan: _known(value, scan.table[CAUTIOUS]))
-    return say("; a more cautious CMB changes the figure as released to {}", figures)
+    return say("; a more cautious CMB changes the figure {} to {}", _released(result), figures)
 
 
 def _significance(verdict: Verdict) -> Words | None:
@@ -124,7 +130,7 @@ def _disagree(verdict: Verdict) -> bool:
     return any(round(x or 0.0, 1) >= _DISAGREEMENT for x in (verdict.tension, verdict.tension_full))
 
 
-def _help_of_full_model(result: Result, scans: list[Scan]) -> Words:
+def _help_of_full_model(result: Result, scans: list[Scan], which: str = "that") -> Words:
     rows = [scan.table[NONE] for scan in scans]
     pairs = [
         (x.tension, x.tension_full) for x in rows if x.tension is not None and x.tension_full is not None
@@ -132,7 +138,10 @@ def _help_of_full_model(result: Result, scans: list[Scan]) -> Words:
     if not pairs:
         return ""
     eased = [after < before - _EASED for before, after in pairs]
-    verb = "eases that to" if all(eased) else "changes that to" if any(eased) else "does not help, and leaves"
+    if all(eased):
+        verb = f"eases {which} {'only ' * any(after >= _DISAGREEMENT for _, after in pairs)}to"
+    else:
+        verb = f"changes {which} to" if any(eased) else f"does not help, and leaves {which} at"
     figures = _by_sample(result, lambda scan: _known(_tension_full, scan.table[NONE]), scans)
     return say("; {} {} {}", full_name(result.setting), verb, figures)
 
@@ -156,16 +165,26 @@ def _tensions(result: Result) -> Iterator[Phrase]:
     if known and is_about_h0(result):
         other = other_data(setting)
         figures = _three(result, _tension, alone=False)
-        yield say("{} tension with {} is {}{}.", under, other, figures, _help_of_full_model(result, large))
+        yield say(
+            "{} tension with {} is {}{}.",
+            under,
+            other,
+            figures,
+            _help_of_full_model(result, large, "the first"),
+        )
         if moved := [x for x in large if x.tension_trends and (x.table[NONE].tension or 0) > min(LEVELS)]:
             yield say("The calibrators would need a fixed offset of {}.", _by_sample(result, _offsets, moved))
     elif large:
         figures = _by_sample(result, lambda scan: _known(_tension, scan.table[NONE]), large)
         helps = _help_of_full_model(result, large)
-        yield say("{} supernovae as released disagree with the other data by {}{}.", under, figures, helps)
+        clear = all(round(scan.table[NONE].tension or 0, 1) >= _DISAGREEMENT for scan in large)
+        verb = "disagree with" if clear else "differ from"
+        yield say(
+            "{} supernovae {} {} the other data by {}{}.", under, _released(result), verb, figures, helps
+        )
     elif known:
         most = sigmas(max(scan.table[NONE].tension or 0.0 for scan in known))
-        yield say("{} supernovae as released agree with the other data to within {}.", under, most)
+        yield say("{} supernovae {} agree with the other data to within {}.", under, _released(result), most)
 
 
 def answer(result: Result) -> Phrase:

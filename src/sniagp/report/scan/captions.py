@@ -19,6 +19,7 @@ from sniagp.scan.result import Setting
 from sniagp.scan.variants import ALL, ANY, CAUTIOUS
 from sniagp.scan.words import step_redshift
 
+_CUT = " Such points are cut from the prior."  # which is said once, after the last of its reasons
 _AGE_CORRECTION = "age drift, fixed at 0.183 mag"
 
 
@@ -38,12 +39,19 @@ def data(result: Result) -> Phrase:
 
 def caveats(result: Result) -> list[Phrase]:
     texts = [*result.setting.caveats, *(text for scan in result.samples.values() for text in scan.caveats)]
-    return [core_sentence(result.setting, text) for text in dict.fromkeys(texts)]
+    texts = list(dict.fromkeys(texts))
+    for index in [i for i, text in enumerate(texts) if text.endswith(_CUT)][:-1]:
+        texts[index] = texts[index].removesuffix(_CUT)
+    return [core_sentence(result.setting, text) for text in texts]
 
 
 def priors(setting: Setting) -> Phrase:
     def one(key: str, prior: str) -> Words:
-        link = " from " if re.fullmatch(r"\S+ to \S+", prior) else " = " if "±" in prior else ": "
+        if other := re.fullmatch(r"from (\S+) (\S+ to \S+)", prior):  # A chain sampled another parameter.
+            return phrase(core_sentence(setting, other[1]), f" from {other[2]}")
+        if not re.fullmatch(r"\S+ (to|±) \S+", prior):
+            return phrase(symbol(setting, key), f" ({prior})")
+        link = " = " if "±" in prior else " from "
         return phrase(symbol(setting, key), f"{link}{prior} {unit(setting, key)}".rstrip())
 
     return say("The priors, flat unless stated, are {}.", listed(one(*x) for x in setting.priors.items()))

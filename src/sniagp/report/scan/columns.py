@@ -19,7 +19,6 @@ from sniagp.report.scan.phrases import (
     label,
     number,
     phrase,
-    say,
     sentence,
     sigmas,
 )
@@ -135,5 +134,7 @@ def _marks(table: Table) -> Iterator[Phrase]:
         yield sentence("An asterisk marks a posterior that reaches the edge or the tail of its prior.")
     if any(cell.startswith(DAGGER.text) for cell in cells):
         yield sentence("A dagger marks a best fit on the edge of the prior.")
+    if "" in cells and table.columns[-1].sample:
+        yield sentence("A blank marks a row that does not apply to a sample.")
     if EMPTY.text in cells:
-        yield say("Dots mark a row that could not be computed reliably.")
+        yield sentence("Dots mark a row that could not be computed reliably.")

@@ -24,6 +24,7 @@ from sniagp.report.scan.naming import (
     leading_parameters,
     main_parameters,
     null_name,
+    other_data,
     with_unit,
 )
 from sniagp.report.scan.phrases import say
@@ -176,4 +177,6 @@ def contours(scan: Scan) -> Plot | None:
     caption = [say("{} in {}.", what, full_name(setting)), captions.data(scan)]
     if any(key in setting.null for key in keys):
         caption.append(say("Dotted lines mark {}.", null_name(setting)))
+    if len(entries) > len(rows):
+        caption.append(say("The band is {}.", other_data(setting)))
     return Plot("contours", figure, caption, numbers)

@@ -74,7 +74,7 @@ def _bands(model: DarkEnergy | None, posterior: Posterior, z: Array) -> dict[str
 
 def _draw(axes: Axes, z: Array, bands: dict[str, Array], name: str) -> None:
     for row, band in bands.items():
-        axes.plot(z, band[2], gid=f"{row} median", **LOOKS[row])
+        axes.plot(z, band[2], gid=f"{row} median", linewidth=1.8 if row == NONE else 1.0, **LOOKS[row])
         for (low, high), opacity, dashes in zip(((0, 4), (1, 3)), FILLS, (":", "--")):
             if row == NONE:
                 axes.fill_between(z, band[low], band[high], color=BLUE, alpha=opacity, linewidth=0)
@@ -118,12 +118,16 @@ def dark_energy(scan: Scan) -> Plot | None:
         for name, band in bands[row].items()
         for redshift, values in zip(z.tolist(), band.T.tolist())
     )
+    has_bands = any(np.any(band[0] < band[-1]) for own in bands.values() for band in own.values())
     caption = [
         say("The equation of state and the density of dark energy in {}.", full_name(setting)),
         captions.data(scan),
         sentence(
             "Solid curves are medians. The shaded bands, and the dashed and dotted curves, hold 68% and 95% "
-            "of the posterior at each redshift. The black line is a cosmological constant."
+            "of the posterior at each redshift."
+            if has_bands
+            else "The model has no freedom, so every row gives the same curves."
         ),
+        sentence("The black line is a cosmological constant."),
     ]
     return Plot("dark_energy", figure, caption, csv_text(("variant", "quantity", "z", *_BANDS), numbers))

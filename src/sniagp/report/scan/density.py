@@ -1,7 +1,7 @@
 """Smooth densities of weighted samples, which stop at the limits of the prior.
 
 Smoothing widens a density. A second pass, which smooths the ratio of the samples to the first estimate, takes
-nearly all of that back (Jones, Linton and Nielsen, Biometrika 82, 327).
+nearly all of that back. This is known as multiplicative bias correction.
 """
 
 import numpy as np

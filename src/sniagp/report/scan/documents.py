@@ -25,11 +25,6 @@ def documents(result: Result, plots: Sequence[Plot]) -> dict[str, str]:
     if plots:
         markdown.append("## Figures")
         markdown += [f"![{x.name}]({x.name}.png)\n\n{written(joined(x.caption), 'markdown')}" for x in plots]
-    skipped = [
-        f"- {written(f'{x.title}: {why}', 'markdown')}" for x in result.samples.values() for why in x.skipped
-    ]
-    if skipped:
-        markdown += ["## Variants that were skipped", "\n".join(skipped)]
     texts = {
         "scan.md": markdown,
         "scan.tex": list(map(layout.latex, found)),

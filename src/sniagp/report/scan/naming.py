@@ -1,8 +1,9 @@
 """What a scan's models and parameters are called, and which parameters matter most to its reader."""
 
+import re
 from functools import cache
 
-from sniagp.chains.names import COSMOLOGICAL, HUBBLE, LITTLE_H, OMEGA_M, Name, usual_name
+from sniagp.chains.names import COSMOLOGICAL, FROM_COBAYA, HUBBLE, LITTLE_H, OMEGA_M, Name, usual_name
 from sniagp.report import parameters
 from sniagp.report.cells import Math, Phrase, measurement, one_sided
 from sniagp.report.scan.phrases import Words, from_latex, joined, number, phrase, say, sentence
@@ -10,10 +11,12 @@ from sniagp.scan.result import Scan, Scans, Setting, Verdict
 from sniagp.scan.source import DARK_ENERGY
 from sniagp.scan.variants import NONE
 from sniagp.scan.verdicts import piled_edges
+from sniagp.scan.words import names_calibration
 
 Result = Scan | Scans
 W, WA, OMEGA_K, MNU = (COSMOLOGICAL + name for name in ("w", "wa", "omega_k", "mnu"))
 _LCDM = {W: -1.0, WA: 0.0, OMEGA_K: 0.0}
+_ENGLISH = {"a", "A", "s", "B"}  # words of our sentences that may also name a parameter
 _EXTENSIONS = (W, WA, OMEGA_K, MNU, COSMOLOGICAL + "nnu")  # of Lambda-CDM
 
 
@@ -41,8 +44,10 @@ def with_unit(setting: Setting, key: str) -> Phrase:
 
 def core_sentence(setting: Setting, text: str) -> Phrase:
     """A note or a caveat, with a symbol for each parameter that it names."""
-    names = {key.split("--")[1]: symbol(setting, key) for key in reversed(setting.priors)}
-    return sentence(text, {name: x for name, x in names.items() if name not in ("a", "A")})
+    keys = {name: key for name, key in FROM_COBAYA.items() if not name.isalpha()}
+    keys |= {key.split("--")[1]: key for key in reversed(setting.priors)}
+    named = set(re.findall(r"\w+", text)) - _ENGLISH
+    return sentence(text, {name: symbol(setting, key) for name, key in keys.items() if name in named})
 
 
 def estimate(setting: Setting, verdict: Verdict, key: str, mark: bool = True) -> Math | None:
@@ -119,7 +124,7 @@ def is_checked_model(setting: Setting) -> bool:
 def is_about_h0(result: Result) -> bool:
     """Whether the supernovae measure H0."""
     return bool(result.setting.hubble) or any(
-        scan.table[NONE].calibrators or "calibration" in scan.description or "M = " in scan.description
+        scan.table[NONE].calibrators or names_calibration(scan.description)
         for scan in result.samples.values()
     )
 

@@ -53,7 +53,9 @@ def _label(scan: Scan, share: Share) -> Words:
         return say("Prior on {}", symbol(scan.setting, keys[0]) if keys else Math("M", "M"))
     if share.kind == "supernova":
         return re.sub(r"^row (?=\d+$)", "Row ", name)
-    return name if share.kind == "survey" else _NAMES.get(name, name)
+    if share.kind == "survey":
+        return f"Survey {name}" if name.isdigit() else name
+    return _NAMES.get(name, name)
 
 
 def shown_shares(scan: Scan) -> list[ShownShare]:

@@ -49,7 +49,8 @@ def _explained(result: Result, names: list[str]) -> Iterator[Phrase]:
     setting = result.setting
     if "log_bayes" in names:
         yield from captions.comparison(setting)
-        yield sentence("An error under a heading is the largest in its column.")
+        if quantities(result)["log_bayes"].below:
+            yield sentence("An error under a heading is the largest in its column.")
     if any("--" in name for name in names):
         yield say("Parameters are means and standard deviations in {}.", full_name(setting))
     if "log_z_change" in names:
@@ -141,7 +142,8 @@ def _assumptions(result: Result) -> Table:
         symbols = Math("d", "d"), Math("\N{GREEK SMALL LETTER NU}", r"\nu")
         caption.append(
             say(
-                "A GP has the amplitude sigma, the length {} and the smoothness {}, with flat priors unless stated.",
+                "A GP has the amplitude sigma, the length {} and the smoothness {}, with flat "
+                "priors unless stated.",
                 *symbols,
             )
         )

@@ -1,10 +1,12 @@
 """What a scan prints: the answer, one table within 100 columns, and advice to the author."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sniagp.chains.names import HUBBLE
 from sniagp.report.cells import Cell, Phrase
 from sniagp.report.scan import captions
 from sniagp.report.scan.answer import answer
@@ -17,6 +19,7 @@ from sniagp.report.scan.tables import check_table
 WIDTH = 100
 _LEAST_LABEL = 33  # columns, which the labels may keep however many numbers there are
 _GAP, _GROUP_GAP = 2, 3
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 _MOST_NAMED = 4  # empty rows that are named for one reason
 
 
@@ -36,7 +39,11 @@ def _wrapped(text: str, width: int, indent: str = "") -> list[str]:
 
 
 def _paragraph(words: Cell) -> str:
-    return "\n".join(_wrapped(for_terminal(words), WIDTH))
+    """No line ends inside an equation."""
+    text = re.sub(
+        r" [=±] |[<>] |\bln [BZ]", lambda match: match[0].replace(" ", _NO_BREAK), for_terminal(words)
+    )
+    return "\n".join(_wrapped(text, WIDTH)).replace(_NO_BREAK, " ")
 
 
 def _width(column: Column) -> int:
@@ -115,16 +122,16 @@ def _main_table(result: Result) -> Table:
     known, parameters = quantities(result), leading_parameters(result, 4)
     if result.setting.test:
         tension = ["tension", "tension_full"]
-        rest = [*tension, *parameters] if is_about_h0(result) else [*parameters[:2], *tension]
+        rest = [*tension, HUBBLE, *parameters] if is_about_h0(result) else [*parameters[:2], *tension]
         wanted = ["significance", "log_bayes", "delta_chi2", *(parameters if result.setting.chosen else rest)]
     else:
         wanted = [*parameters[:1], "tension", *parameters[1:], "log_z_change"]
-    wanted = [name for name in wanted if name in known]
+    wanted = [name for name in dict.fromkeys(wanted) if name in known]
     if not wanted:
         return table_of(result, [])
 
     def of(count: int) -> Table:
-        return table_of(result, sorted(wanted[:count], key=lambda name: name not in ("delta_chi2",)))
+        return table_of(result, sorted(wanted[:count], key=lambda name: name != "delta_chi2"))
 
     stack = not _fits(of(2))
     best = _stacked(of(1)) if stack else of(2)

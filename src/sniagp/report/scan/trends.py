@@ -123,12 +123,10 @@ def tipping(scan: Scan) -> Plot | None:
             say("The tension in {} when the calibrators have a fixed offset.", null_name(setting)),
             captions.tension(scan),
         ]
+    of_gp = ", or the whole prior of a GP's sigma" * any(x[0].kind == "sigma" for x in families)
     caption += [
         captions.data(scan),
-        sentence(
-            "Dots mark 2 sigma and 3 sigma. The grey band is the systematic's prior: one standard "
-            "deviation of an amplitude, or the range of a Gaussian process's sigma."
-        ),
+        sentence(f"Dots mark 2 sigma and 3 sigma. The grey band is the 68% prior of an amplitude{of_gp}."),
         *_left_out(len(families) - len(tensions), len(every)),
     ]
     return Plot("tipping", figure, caption)
