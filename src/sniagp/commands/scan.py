@@ -187,4 +187,5 @@ def run(options: Namespace) -> None:
     if result := scan(options.pipeline, options.variants, null, *arguments, **keywords):
         from sniagp.report.scan.terminal import terminal_text
 
-        print(f"\n{terminal_text(result)}")
+        encoding = sys.stdout.encoding or "utf-8"  # A terminal that has no Greek must not stop the answer.
+        print(f"\n{terminal_text(result)}".encode(encoding, "replace").decode(encoding))

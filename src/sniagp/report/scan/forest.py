@@ -124,7 +124,8 @@ def _range(setting: Setting, panel: _Panel, every: list[Line]) -> tuple[float, f
     ends += [] if reference is None else [reference - 0.05 * span, reference + 0.05 * span]
     low, high = min(ends), max(ends)
     for _, mark in marks:  # A row that is only just outside costs little room.
-        if min(ends) - 0.25 * span < mark.low <= mark.high < max(ends) + 0.25 * span:
+        is_near = min(ends) - 0.25 * span < mark.low <= mark.high < max(ends) + 0.25 * span
+        if is_near or (min(ends) <= mark.value <= max(ends) and mark.high - mark.low < span):
             low, high = min(low, mark.low), max(high, mark.high)
     margin = 0.07 * (high - low) or 1.0
     return 0.0 if panel.is_in_sigma else low - margin, high + margin
