@@ -17,6 +17,7 @@ from sniagp.scan.space import Space
 _NARROW = 0.1  # of its prior's range: a parameter whose deviation is smaller is worth whitening
 _REACH = 4.0  # standard deviations, beyond which the polynomials stay constant
 _SAMPLES_FOR_A_TERM = 15  # effective samples that a fit needs for each term of its polynomial
+_PROBE_STEP = 0.1  # of the polynomial's width
 _WIDTH = 0.9  # of Student's t, in standard deviations: near the best match to a Gaussian
 
 
@@ -30,6 +31,27 @@ def _monomials(x: Array, degree: int) -> Array:
     return np.array(list(products.values())).T
 
 
+def _inside(space: Space, points: Array) -> Array:
+    return np.asarray(((points >= space.low) & (points <= space.high)).all(axis=-1))
+
+
+def _probe(space: Space, points: Array, index: int, widths: Array) -> None:
+    """Moves one parameter of each point to the peak of a parabola through the other data's ln L.
+
+    That peak's width replaces the point's entry in `widths`. A point with no narrower peak stays as it is.
+    """
+    step, stencil = _PROBE_STEP * widths[0], np.repeat(points[None], 3, axis=0)
+    stencil[:, :, index] += step * np.array([[-1], [0], [1]])
+    if not len(rows := np.flatnonzero(_inside(space, stencil).all(axis=0))):
+        return
+    others = space.evaluate(stencil[:, rows].reshape(-1, points.shape[1])).others
+    below, here, above = np.where(np.isfinite(others), others, np.nan).reshape(3, -1)
+    precisions = (2 * here - below - above) / step**2
+    sharp = precisions > (2 * widths[rows]) ** -2
+    points[rows[sharp], index] += (above - below)[sharp] / (2 * step * precisions[sharp])
+    widths[rows[sharp]] = _WIDTH / np.sqrt(precisions[sharp])
+
+
 class Coordinates(NamedTuple):
     order: Array  # the parameters' indices: those that the polynomials depend on, and then the whitened ones
     means: Array  # (parameters,): with `deviations`, these standardise each parameter
@@ -37,6 +59,9 @@ class Coordinates(NamedTuple):
     degree: Array
     polynomials: Array  # (whitened, terms): the coefficients of each, padded with zeros
     widths: Array  # (whitened,): of each one's Student's t
+    # If true, the last parameter's centre and width come from the likelihood itself, at three more calls a
+    # point. No polynomial follows the acoustic angle's valley through every model of dark energy.
+    probed: Array = np.array(False)
 
     def points(self, space: Space, cube: Array) -> tuple[Array, Array]:
         """The (n, parameters) points for those of the cube, and ln of the prior's density in the cube."""
@@ -49,13 +74,18 @@ class Coordinates(NamedTuple):
         whitened = self.order[first:]
         t = (2 * cube[:, whitened] - 1) / np.sqrt(2 * cube[:, whitened] * (1 - cube[:, whitened]))
         standard = ((points - self.means) / self.deviations)[:, self.order]
-        for k, (polynomial, width) in enumerate(zip(self.polynomials, self.widths)):
+        log_densities = 1.5 * np.log(2 + t * t).sum(axis=1)
+        for k, (index, polynomial) in enumerate(zip(whitened, self.polynomials)):
             terms = _monomials(standard[:, : first + k], int(self.degree))
-            standard[:, first + k] = terms @ polynomial[: terms.shape[1]] + width * t[:, k]
-        points[:, whitened] = self.means[whitened] + self.deviations[whitened] * standard[:, first:]
-        volume = np.log(self.widths * (self.deviations / ranges)[whitened]).sum()
-        inside = ((points >= space.low) & (points <= space.high)).all(axis=1)
-        return points, np.where(inside, 1.5 * np.log(2 + t * t).sum(axis=1) + volume, -np.inf)
+            mean, deviation = self.means[index], self.deviations[index]
+            points[:, index] = mean + deviation * terms @ polynomial[: terms.shape[1]]
+            widths = np.full(len(cube), deviation * self.widths[k])
+            if self.probed and index == whitened[-1]:
+                _probe(space, points, index, widths)
+            points[:, index] += widths * t[:, k]
+            standard[:, first + k] = (points[:, index] - mean) / deviation
+            log_densities += np.log(widths / ranges[index])
+        return points, np.where(_inside(space, points), log_densities, -np.inf)
 
 
 def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) -> Coordinates:
@@ -71,6 +101,11 @@ def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) 
     whitened = may & ((shares < _NARROW) | (sampled & (shares < 2 * _NARROW)))
     plain = np.flatnonzero(~whitened) if sampled else np.zeros(0, int)
     order = np.append(plain, np.flatnonzero(whitened)[np.argsort(-shares[whitened])])
+    if (smooth := np.flatnonzero([space.parameters[i].one_mode and whitened[i] for i in order])).size:
+        # The parameter that the others pin down best comes last.
+        correlations = np.atleast_2d(np.cov((points / deviations)[:, order].T, aweights=weights, ddof=0))
+        last = smooth[np.linalg.inv(correlations).diagonal()[smooth].argmax()]
+        order = np.append(np.delete(order, last), order[last])
     affordable = effective_samples(weights) / _SAMPLES_FOR_A_TERM
     degree = max(
         [1, *(x for x in (2, 3) if sampled and math.comb(max(len(order) - 1, 0) + x, x) < affordable)]

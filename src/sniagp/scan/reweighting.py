@@ -26,7 +26,6 @@ _ENOUGH_TO_AIM = 30  # effective samples, from which a row's own samples can pla
 # The effective samples that are asked of a chain for each row, and at most. Arrays make more affordable.
 _FROM_CALLS, _FROM_ARRAYS = (2500, 8000), (8000, 20_000)
 _LEAST_SHARE = 0.05  # of the best chain's effective samples, that another must give a row to count for it
-_NEGLIGIBLE = 20.0  # the drop in ln of a sample's share, beyond which no row that is shown can need it
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +69,7 @@ class Reweighted:
 
 def reweight(chains: Sequence[Draws], rows: Sequence[Row]) -> dict[Row, Reweighted]:
     """Each chain counts for a row in proportion to the effective samples that it gives it."""
-    useful = [chain.log_shares > chain.log_shares.max() - _NEGLIGIBLE for chain in chains]
+    useful = [np.isfinite(chain.log_shares) for chain in chains]
     values = Values.joined([chain.values.take(keep) for chain, keep in zip(chains, useful)])
     log_weights = np.concatenate([chain.log_weights[keep] for chain, keep in zip(chains, useful)])
     parts = [slice(*ends) for ends in itertools.pairwise(np.cumsum([0, *map(np.sum, useful)]))]

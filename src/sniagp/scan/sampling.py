@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import h5py
 import numpy as np
 
 from sniagp.arrays import Array
@@ -20,7 +21,8 @@ _OF_THE_RUN = ("f_live", "n_shell", "n_eff", "discard_exploration", "verbose")
 _PAUSE, _WRITING_SHARE = 10.0, 0.05  # the least seconds between checkpoints, and the most time that they take
 _SLOW = 0.02  # seconds a call, from which four networks save more in calls than they cost in training
 _SMALL_NETWORK = {"hidden_layer_sizes": (32, 16), "tol": 1e-4, "n_iter_no_change": 5}
-_OUTSIDE = -2  # the status of a point beyond the prior, which is never evaluated
+_NEGLIGIBLE = 20.0  # the drop in ln of a sample's share, beyond which no row that is shown can need it
+_WITNESSES = 2000  # of the other calls, which a chain keeps so that the store can check far from the posterior
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +57,7 @@ class Draws(NamedTuple):
 
     values: Values
     log_weights: Array  # (n,): times what a row adds to the likelihood, these sum to its evidence
-    log_shares: Array  # (n,): each sample's share of the chain's own posterior
+    log_shares: Array  # (n,): each sample's share of the chain's own posterior; some have none
     cut: Array  # (1 + cuts,): the number of calls, and of those that each of the source's cuts refused
 
 
@@ -97,38 +99,31 @@ class Run:
         )
         self._sampler.filepath = None  # It would write in place at every step, which a kill can cut short.
         self._progress: Any = None
+        self._batches: list[Values] = []
+        if checkpoint and checkpoint.exists():
+            with h5py.File(checkpoint) as file:
+                self._batches.append(Values(*(file[f"sniagp/{name}"][()] for name in Values._fields)))
 
     def _log_like(self, cube: Array) -> tuple[Array, Array]:
-        """The (n,) ln L in the unit cube, and a row for each point that `_unpack` turns into its values."""
-        space = self._space
-        points, log_likes = self._plan.coordinates.points(space, cube)
-        inside = np.isfinite(log_likes)
-        kept = np.zeros((len(cube), 4 + space.curve.terms + len(space.source.derived)))
-        kept[:, 3] = _OUTSIDE
+        """The (n,) ln L in the unit cube, and each point's row in the values, or -1 if it is beyond the prior."""
+        points, log_likes = self._plan.coordinates.points(self._space, cube)
+        inside, rows = np.isfinite(log_likes), np.full(len(cube), -1)
         if inside.any():
-            values = space.evaluate(points[inside])
-            kept[inside] = np.column_stack([*values[2:6], values.curves, values.derived])
-            log_likes[inside] += self._plan.log_like(space, values)
+            rows[inside] = sum(len(batch.others) for batch in self._batches) + np.arange(inside.sum())
+            self._batches.append(self._space.evaluate(points[inside]))
+            log_likes[inside] += self._plan.log_like(self._space, self._batches[-1])
         self._progress.update(int(inside.sum()))
-        return log_likes, kept
-
-    def _unpack(self) -> tuple[Values, Array]:
-        """The samples so far that lie inside the prior, and ln of their shares of the posterior."""
-        cube, log_shares, _, kept = self._sampler.posterior(return_blobs=True)
-        inside, end = kept[:, 3] != _OUTSIDE, 4 + self._space.curve.terms
-        points, kept = self._plan.coordinates.points(self._space, cube[inside])[0], kept[inside]
-        others, cautious, log_prior, status = kept[:, :4].T
-        values = Values(
-            points, kept[:, 4:end], others, cautious, log_prior, status.astype(int), kept[:, end:]
-        )
-        return values, log_shares[inside]
+        return log_likes, rows
 
     def so_far(self) -> tuple[Values, Array]:
-        """Every call so far, and ln of each one's share of the posterior."""
-        discarding, self._sampler.discard_exploration = bool(self._sampler.discard_exploration), False
-        found = self._unpack()
-        self._sampler.discard_exploration = discarding
-        return found
+        """Every call so far, and ln of each one's share of the posterior, which is -inf if it is discarded."""
+        self._batches = [values := Values.joined(self._batches)]
+        log_shares = np.full(len(values.others), -np.inf)
+        if self._sampler.log_z is None:  # The exploration has only just been discarded.
+            return values, np.where(np.isfinite(values.others), 0.0, log_shares)
+        _, of_samples, _, rows = self._sampler.posterior(return_blobs=True)
+        log_shares[rows[rows >= 0]] = of_samples[rows >= 0]
+        return values, log_shares
 
     def _write_checkpoint(self) -> float:
         """Returns the seconds that it took."""
@@ -136,6 +131,9 @@ class Run:
             return 0.0
         began, partial = time.perf_counter(), self._checkpoint.with_suffix(".partial.hdf5")
         self._sampler.write(partial, overwrite=True)
+        with h5py.File(partial, "a") as file:
+            for name, array in Values.joined(self._batches)._asdict().items():
+                file[f"sniagp/{name}"] = array
         partial.replace(self._checkpoint)
         return time.perf_counter() - began
 
@@ -149,9 +147,13 @@ class Run:
                         f"The chain has reached nautilus.n_like_max = {self._most_calls} calls before its "
                         "end. Raise that or leave it out, and the scan goes on from here."
                     )
-        values, log_shares = self._unpack()
-        status = self.so_far()[0].status if self._space.source.cuts else values.status
-        cut = [len(status), *(np.sum(status == 1 + index) for index in range(len(self._space.source.cuts)))]
+        values, log_shares = self.so_far()
+        cuts = range(len(self._space.source.cuts))
+        cut = [len(log_shares), *(np.sum(values.status == 1 + index) for index in cuts)]
+        log_shares[log_shares < log_shares.max() - _NEGLIGIBLE] = -np.inf
+        kept = np.isfinite(log_shares)
+        kept[np.flatnonzero(~kept)[:: 1 + np.sum(~kept) // _WITNESSES]] = True
+        values, log_shares = values.take(kept), log_shares[kept]
         log_weights = log_shares + self._sampler.log_z - self._plan.proposal(values)
         return Draws(values, log_weights, log_shares, np.array(cut))
 
