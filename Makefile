@@ -25,7 +25,7 @@ run: env
 	$(IN_ENV) sniagp report output/pplus_matern.txt
 
 scan: env
-	for sample in des pplus union3; do $(IN_ENV) sniagp scan pipelines/$${sample}_desi_cmb.ini $(ARGS) || exit; done
+	$(IN_ENV) sniagp scan $(ARGS)
 
 test: env
 	$(IN_ENV) python -m pytest -n 2 --dist loadgroup $(ARGS)

@@ -8,7 +8,8 @@ from threadpoolctl import threadpool_limits
 PARTS = {
     "calls": "whole pipeline calls against dpotrf; name cases to run only those",
     "marginal": "the same with the GP marginalised, and its set-up; name cases to run only those",
-    "scans": "whole scans, cold and warm; name pipelines to run only those",
+    "scans": "whole scans, cold and warm; name cases to run only those",
+    "dark_energy": "a user's model of dark energy, in a pipeline and in a batch",
     "commands": "start-up, set-up, memory and the sniagp commands",
     "scale": "mock surveys of 5000 and 16,570 supernovae, or of the sizes named (an hour, 12 GB)",
     "others": "the standard library and scikit-learn, side by side with ours (needs CSL_DIR)",

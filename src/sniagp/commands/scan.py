@@ -145,39 +145,32 @@ def scan(
         )
         dark_energy = None if model is None else load_dark_energy(model)
         overrides = {place: text for place, text in overrides.items() if place[0] != "nautilus"}
+        if path is None and not entries and not any(("supernovae", x) in overrides for x in FILE_OPTIONS):
+            entries = list(THREE)
         if path is None or _is_pipeline(path):
             if chain_sample is not None or burn is not None:
-                raise InputError(
-                    "--chain-sample and --burn describe a finished chain, and this is a pipeline."
-                )
+                raise InputError("--chain-sample and --burn describe a finished chain, and not a pipeline.")
             from sniagp.scan.sources.pipeline.source import pipeline_source
 
-            if (
-                found := stack.enter_context(pipeline_source(path, overrides, changes, dark_energy, world))
-            ) is None:
-                return None
-            source, typed = found
+            opened = pipeline_source(path, overrides, changes, dark_energy, world, own_sample=not entries)
+            found = stack.enter_context(opened)
         else:
             if changes or set(overrides) - {("runtime", "sampler")}:
-                raise InputError(
-                    "A chain's model cannot be changed, so -p takes only nautilus.NAME, and -v nothing."
-                )
-            if not is_root:
-                return None
+                raise InputError("A chain's model is fixed, so -p takes only nautilus.NAME, and -v nothing.")
             from sniagp.scan.sources.chain import chain_source
 
-            source, typed = chain_source(path, _BURN if burn is None else burn, dark_energy, chain_sample), {}
+            burn = _BURN if burn is None else burn
+            found = (chain_source(path, burn, dark_energy, chain_sample), {}) if is_root else None
+        if found is None:
+            return None
 
-        typed = CalibratedOptions.among(typed)
-        if path is None and not entries and not set(typed) & set(FILE_OPTIONS):
-            entries = list(THREE)
-        if entries:  # The range of m was meant for the pipeline's own sample.
+        source, typed = found
+        if entries:  # The range of m was meant for the source's own sample.
             source = replace(source, m_range=None)
-        name = "_".join(
-            filter(None, [source.name if path else "", dark_energy.name if dark_energy else "", "scan"])
-        )
-        chosen = choose_samples(entries, source.supernovae, typed)
-        return _run(source, chosen, sections, request, Path(output or f"output/{name}").expanduser())
+        names = [source.name if path else "", dark_energy.name if dark_energy else "", "scan"]
+        directory = Path(output or f"output/{'_'.join(filter(None, names))}").expanduser()
+        chosen = choose_samples(entries, source.supernovae, CalibratedOptions.among(typed))
+        return _run(source, chosen, sections, request, directory)
 
 
 def run(options: Namespace) -> None:

@@ -3,6 +3,9 @@
 A parameter in which there may be several modes keeps its plain prior until a chain has found them all. The
 others are whitened in turn: each is a polynomial in those before it, plus a multiple of Student's t with two
 degrees of freedom. The tails of that distribution reach every part of the prior.
+
+If H0 and omega_m are both whitened, omega_m h^2 takes the place of omega_m, since the CMB measures that
+whatever the dark energy is. H0 then comes last, and follows the narrow valley of the acoustic angle.
 """
 
 import math
@@ -12,13 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sniagp.arrays import Array, effective_samples
+from sniagp.chains.names import HUBBLE, OMEGA_M
 from sniagp.scan.space import Space
 
-_NARROW = 0.1  # of its prior's range: a parameter whose deviation is smaller is worth whitening
-_REACH = 4.0  # standard deviations, beyond which the polynomials stay constant
+_NARROW = 0.2  # of its prior's range: a parameter whose deviation is smaller is worth whitening
+_REACH = 5.0  # standard deviations, beyond which the polynomials stay constant
 _SAMPLES_FOR_A_TERM = 15  # effective samples that a fit needs for each term of its polynomial
-_PROBE_STEP = 0.1  # of the polynomial's width
+_FLATTER = 0.7  # the power of the weights in that fit, which makes it follow the tails too
 _WIDTH = 0.9  # of Student's t, in standard deviations: near the best match to a Gaussian
+_PROBE_STEP = 1e-3  # in ln H0, which is about the acoustic angle's error
 
 
 def _monomials(x: Array, degree: int) -> Array:
@@ -35,33 +40,52 @@ def _inside(space: Space, points: Array) -> Array:
     return np.asarray(((points >= space.low) & (points <= space.high)).all(axis=-1))
 
 
-def _probe(space: Space, points: Array, index: int, widths: Array) -> None:
-    """Moves one parameter of each point to the peak of a parabola through the other data's ln L.
+def _natural(space: Space, points: Array) -> Array:
+    """The points with ln H0 in place of H0, and omega_m H0^2 in place of omega_m."""
+    natural, hubble = points.copy(), np.maximum(points[:, space.names.index(HUBBLE)], 1.0)
+    natural[:, space.names.index(HUBBLE)] = np.log(hubble)
+    natural[:, space.names.index(OMEGA_M)] *= hubble**2
+    return natural
+
+
+def _usual(space: Space, natural: Array) -> Array:
+    """The inverse of `_natural`."""
+    points, hubble = natural.copy(), np.exp(np.clip(natural[:, space.names.index(HUBBLE)], -20, 20))
+    points[:, space.names.index(HUBBLE)] = hubble
+    points[:, space.names.index(OMEGA_M)] /= hubble**2
+    return points
+
+
+def _probe(space: Space, natural: Array, widths: Array) -> None:
+    """Moves each point's ln H0 to the peak of a parabola through the other data's ln L.
 
     That peak's width replaces the point's entry in `widths`. A point with no narrower peak stays as it is.
     """
-    step, stencil = _PROBE_STEP * widths[0], np.repeat(points[None], 3, axis=0)
-    stencil[:, :, index] += step * np.array([[-1], [0], [1]])
+    index = space.names.index(HUBBLE)
+    stencil = np.array([_usual(space, natural + x * _PROBE_STEP * np.eye(len(space.names))[index]) for x in (-1, 0, 1)])
     if not len(rows := np.flatnonzero(_inside(space, stencil).all(axis=0))):
         return
-    others = space.evaluate(stencil[:, rows].reshape(-1, points.shape[1])).others
+    others = space.evaluate(stencil[:, rows].reshape(-1, len(space.names))).others
     below, here, above = np.where(np.isfinite(others), others, np.nan).reshape(3, -1)
-    precisions = (2 * here - below - above) / step**2
+    precisions = (2 * here - below - above) / _PROBE_STEP**2
     sharp = precisions > (2 * widths[rows]) ** -2
-    points[rows[sharp], index] += (above - below)[sharp] / (2 * step * precisions[sharp])
-    widths[rows[sharp]] = _WIDTH / np.sqrt(precisions[sharp])
+    shifts = (above - below)[sharp] / (2 * _PROBE_STEP * precisions[sharp])
+    natural[rows[sharp], index] += shifts
+    # Far from its peak ln L is no parabola, so a long step lands less surely.
+    widths[rows[sharp]] = np.hypot(_WIDTH / np.sqrt(precisions[sharp]), shifts**2)
 
 
 class Coordinates(NamedTuple):
     order: Array  # the parameters' indices: those that the polynomials depend on, and then the whitened ones
+    natural: Array  # true if ln H0 and omega_m H0^2 stand for H0 and omega_m
     means: Array  # (parameters,): with `deviations`, these standardise each parameter
     deviations: Array
     degree: Array
     polynomials: Array  # (whitened, terms): the coefficients of each, padded with zeros
     widths: Array  # (whitened,): of each one's Student's t
-    # If true, the last parameter's centre and width come from the likelihood itself, at three more calls a
-    # point. No polynomial follows the acoustic angle's valley through every model of dark energy.
-    probed: Array = np.array(False)
+    # How many times the likelihood itself corrects the centre and the width of a natural H0, at three calls
+    # each. No polynomial follows the acoustic angle's valley through every model of dark energy.
+    probes: Array
 
     def points(self, space: Space, cube: Array) -> tuple[Array, Array]:
         """The (n, parameters) points for those of the cube, and ln of the prior's density in the cube."""
@@ -80,12 +104,19 @@ class Coordinates(NamedTuple):
             mean, deviation = self.means[index], self.deviations[index]
             points[:, index] = mean + deviation * terms @ polynomial[: terms.shape[1]]
             widths = np.full(len(cube), deviation * self.widths[k])
-            if self.probed and index == whitened[-1]:
-                _probe(space, points, index, widths)
+            for _ in range(int(self.probes) if self.natural and index == whitened[-1] else 0):
+                _probe(space, points, widths)
             points[:, index] += widths * t[:, k]
             standard[:, first + k] = (points[:, index] - mean) / deviation
             log_densities += np.log(widths / ranges[index])
+        if self.natural:
+            points = _usual(space, points)
+            log_densities -= np.log(points[:, whitened[-1]])  # The Jacobian is 1 / H0.
         return points, np.where(_inside(space, points), log_densities, -np.inf)
+
+
+def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
+    return weights @ points, np.sqrt(weights @ (points - weights @ points) ** 2)
 
 
 def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) -> Coordinates:
@@ -94,29 +125,25 @@ def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) 
     Unless they were `sampled`, they come from Laplace's approximation. That knows nothing of a curved valley,
     nor of the parameters that keep their plain prior, so the map is then linear and does not depend on those.
     """
-    means = weights @ points
-    deviations = np.sqrt(weights @ (points - means) ** 2)
-    shares = deviations / (space.high - space.low)
-    may = np.array([(p.one_mode or sampled) and not p.quantile for p in space.parameters], bool)
-    whitened = may & ((shares < _NARROW) | (sampled & (shares < 2 * _NARROW)))
+    shares = _moments(points, weights)[1] / (space.high - space.low)
+    whitened = np.array([(p.one_mode or sampled) and not p.quantile for p in space.parameters], bool)
+    whitened &= shares < _NARROW
+    natural = {HUBBLE, OMEGA_M} <= {name for name, chosen in zip(space.names, whitened) if chosen}
+    if natural:
+        points = _natural(space, points)
+        shares[space.names.index(HUBBLE)] = 0.0
     plain = np.flatnonzero(~whitened) if sampled else np.zeros(0, int)
     order = np.append(plain, np.flatnonzero(whitened)[np.argsort(-shares[whitened])])
-    if (smooth := np.flatnonzero([space.parameters[i].one_mode and whitened[i] for i in order])).size:
-        # The parameter that the others pin down best comes last.
-        correlations = np.atleast_2d(np.cov((points / deviations)[:, order].T, aweights=weights, ddof=0))
-        last = smooth[np.linalg.inv(correlations).diagonal()[smooth].argmax()]
-        order = np.append(np.delete(order, last), order[last])
     affordable = effective_samples(weights) / _SAMPLES_FOR_A_TERM
-    degree = max(
-        [1, *(x for x in (2, 3) if sampled and math.comb(max(len(order) - 1, 0) + x, x) < affordable)]
-    )
+    degree = max([1, *(x for x in (2, 3) if sampled and math.comb(max(len(order) - 1, 0) + x, x) < affordable)])
 
-    standard, roots = ((points - means) / deviations)[:, order], np.sqrt(weights)
+    means, deviations = _moments(points, weights)
+    standard, roots = ((points - means) / deviations)[:, order], weights ** (_FLATTER / 2 if sampled else 0.5)
     polynomials, widths = np.zeros((whitened.sum(), math.comb(len(order) + degree, degree))), []
     for k, polynomial in enumerate(polynomials, len(plain)):
         terms = _monomials(standard[:, :k], degree)
         polynomial[: terms.shape[1]] = np.linalg.lstsq(terms * roots[:, None], standard[:, k] * roots)[0]
-        widths.append(
-            _WIDTH * np.sqrt(weights @ (standard[:, k] - terms @ polynomial[: terms.shape[1]]) ** 2)
-        )
-    return Coordinates(order, means, deviations, np.array(degree), polynomials, np.array(widths))
+        missed = standard[:, k] - terms @ polynomial[: terms.shape[1]]
+        widths.append(_WIDTH * np.sqrt(weights @ missed**2))
+    shape = np.array(degree), polynomials, np.array(widths)
+    return Coordinates(order, np.array(natural), means, deviations, *shape, probes=np.array(0))

@@ -65,9 +65,11 @@ class Fitter:
         posterior = self.sampled[model][row]
         known = Values.joined([posterior.best, *(fits[model].values for fits in self.rows.values())])
         ranked = known.points[np.argsort(-row.total(known))]
+        # A mean of likelihoods may have a peak near each member's.
+        starts = [ranked[0], *(self.rows[member][model].point for member in row.members)]
         if all(parameter.one_mode for parameter in self.spaces[model].parameters) and not self._thorough:
-            return [ranked[0]]
-        return [*ranked[:2], *posterior.typical(1 + _MORE_STARTS * self._thorough)]
+            return starts
+        return [*starts, *ranked[1:2], *posterior.typical(1 + _MORE_STARTS * self._thorough)]
 
     def add(self, row: Row, nested: bool) -> dict[str, Fit]:
         starts = {model: self._starts(model, row) for model in self.spaces}

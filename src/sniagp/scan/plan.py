@@ -5,7 +5,7 @@ A plan only sets the efficiency, since every row is reweighted from the chain wi
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -24,7 +24,7 @@ from sniagp.solvers.mixture import Mixture
 _TERMS, _NODES = 21, 6  # of the curve, and of a GP, that the plan keeps. The reweighting uses them all.
 _FAR = 3.0  # standard deviations from the first row's fit, where its curvature no longer serves
 _DRAWS = 200  # that stand for each peak
-_ARRAYS = ("matrices", "log_dets", "with_cautious", "target")  # of a Plan
+_ARRAYS = ("matrices", "log_dets", "with_cautious", "target", "awkward")  # of a Plan
 _OTHER_STARTS, _RIVAL = 8, 15.0  # that look for other modes, and the drop in ln L at which one still counts
 
 
@@ -45,6 +45,7 @@ class Plan:
     with_cautious: Array  # (nodes,): true for those that go with the cautious CMB
     coordinates: Coordinates
     target: Array  # the effective samples that the chain is to reach
+    awkward: Array = field(default_factory=lambda: np.array(True))  # false if the posterior fills the cube
 
     @cached_property
     def _mixtures(self) -> list[tuple[bool, Mixture]]:
@@ -138,7 +139,9 @@ def make_plan(space: Space, peaks: Mapping[Row, Peak], rivals: Sequence[Peak], t
     centres = Values.joined([peak.values for peak in peaks.values()])
     log_zs = np.array([peak.log_z for peak in peaks.values()])
     densities = np.array([row.change(centres) for row in peaks]) - log_zs[:, None]  # (row, centre)
-    crowding = logsumexp(densities, axis=0) - densities.diagonal()
+    # The two CMBs differ in width more than in centre, so rows of one do not serve those of the other.
+    same_cmb = np.equal.outer(*[[row.cautious for row in peaks]] * 2)
+    crowding = logsumexp(densities, axis=0, b=same_cmb) - densities.diagonal()
     log_weights = -log_zs - crowding - densities.diagonal().max()  # This keeps the proposal's ln L near 0.
     matrices, log_dets, cautious = [], [], []
     for row, x, log_weight in zip(peaks, centres.curves, log_weights):

@@ -22,7 +22,9 @@ _PAUSE, _WRITING_SHARE = 10.0, 0.05  # the least seconds between checkpoints, an
 _SLOW = 0.02  # seconds a call, from which four networks save more in calls than they cost in training
 _SMALL_NETWORK = {"hidden_layer_sizes": (32, 16), "tol": 1e-4, "n_iter_no_change": 5}
 _NEGLIGIBLE = 20.0  # the drop in ln of a sample's share, beyond which no row that is shown can need it
-_WITNESSES = 2000  # of the other calls, which a chain keeps so that the store can check far from the posterior
+_WITNESSES = (
+    2000  # of the other calls, which a chain keeps so that the store can check far from the posterior
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +66,8 @@ class Draws(NamedTuple):
 def _settings(space: Space, plan: Plan, index: int, options: NautilusOptions) -> dict[str, Any]:
     source, count = space.source, max(len(space.names), 5)
     if source.seconds is None:  # Calls cost less than nautilus's own work, which large batches spread.
-        settings: dict[str, Any] = {"n_live": 100 * count, "n_batch": 2000, "n_networks": 0, "f_live": 0.2}
+        settings: dict[str, Any] = {"n_live": 60 * count, "n_batch": 2000, "f_live": 0.2}
+        settings["n_networks"] = int(plan.awkward)
     else:
         batch = source.ranks * math.ceil((100 if source.seconds > _SLOW else 300) / source.ranks)
         settings = {"n_live": 40 * count, "n_batch": batch, "n_networks": 4 if source.seconds > _SLOW else 1}
@@ -105,7 +108,7 @@ class Run:
                 self._batches.append(Values(*(file[f"sniagp/{name}"][()] for name in Values._fields)))
 
     def _log_like(self, cube: Array) -> tuple[Array, Array]:
-        """The (n,) ln L in the unit cube, and each point's row in the values, or -1 if it is beyond the prior."""
+        """The (n,) ln L in the unit cube, and each point's row in the values, or -1 beyond the prior."""
         points, log_likes = self._plan.coordinates.points(self._space, cube)
         inside, rows = np.isfinite(log_likes), np.full(len(cube), -1)
         if inside.any():
@@ -116,7 +119,7 @@ class Run:
         return log_likes, rows
 
     def so_far(self) -> tuple[Values, Array]:
-        """Every call so far, and ln of each one's share of the posterior, which is -inf if it is discarded."""
+        """Every call so far, and ln of each one's share of the posterior: -inf if it is discarded."""
         self._batches = [values := Values.joined(self._batches)]
         log_shares = np.full(len(values.others), -np.inf)
         if self._sampler.log_z is None:  # The exploration has only just been discarded.
@@ -161,7 +164,7 @@ class Run:
 def survey(space: Space, plan: Plan) -> tuple[Array, Array]:
     """The (n, parameters) points of a short chain, and their weights. It costs little if calls do."""
     count = max(len(space.names), 5)
-    short = {"n_live": 50 * count, "n_batch": 1000, "n_networks": 1, "n_eff": 30 * count**2, "f_live": 0.1}
+    short = {"n_live": 50 * count, "n_batch": 1000, "n_eff": 30 * count**2, "f_live": 0.1}
     draws = Run(space, plan, 0, NautilusOptions.parse(short | {"discard_exploration": False}), None).finish(
         "Exploring"
     )

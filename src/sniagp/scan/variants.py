@@ -158,10 +158,11 @@ class _Maker:
         if not large:
             raise InputError(f"No survey has {_FEWEST_ROWS} rows or more and leaves others behind it.")
         for number in large:
-            words = f"without {survey_name(number)}"
+            survey = survey_name(number)
+            words = f"without {'survey ' * survey[0].isdigit()}{survey}"
             yield replace(
                 variant,
-                name=words.replace(" ", "_"),
+                name=f"without_{survey}",
                 label=as_label([variant.label, words] if section.get("label") else [*brief, words]),
                 prior="; ".join([*full, words]),
                 keep=surveys != number,

@@ -12,6 +12,7 @@ from cosmosis.runtime.parameter import Parameter
 
 from sniagp.arrays import Array
 from sniagp.cosmology.dark_energy import DarkEnergy
+from sniagp.data.options import CalibratedOptions
 from sniagp.errors import InputError, reading
 from sniagp.folders import shipped
 from sniagp.model.kernels import SIGMA
@@ -167,15 +168,21 @@ def _check(host: Host) -> None:
             )
 
 
-def set_up(path: Path | None, overrides: Overrides, values: Overrides, model: DarkEnergy | None) -> Host:
+def set_up(
+    path: Path | None, overrides: Overrides, values: Overrides, model: DarkEnergy | None, own_sample: bool
+) -> Host:
     """`overrides` and `values` are from -p and -v. A `model` replaces w and wa."""
     # The scan runs every module at every point, and prints no timings.
     settings = {("pipeline", name): "F" for name in ("fast_slow", "timing", "debug")}
-    ini = _read_ini(path, {**overrides, **settings, ("runtime", "sampler"): "nautilus"})
+    settings = {**overrides, **settings, ("runtime", "sampler"): "nautilus"}
+    ini = _read_ini(path, settings)
     if (section := _section_of(ini, SupernovaeModule.name)) is None:
         raise InputError(
             f"{path} has no supernovae module of sniagp in [pipeline] modules, so nothing to scan."
         )
+    if not own_sample:  # A cut that was typed for other samples may not suit this one.
+        typed = {(section, name) for name in CalibratedOptions.names()}
+        ini = _read_ini(path, {place: text for place, text in settings.items() if place not in typed})
     if model is not None:
         if _section_of(ini, DistancesModule.name) is None:
             raise InputError(

@@ -4,6 +4,7 @@ import hashlib
 import io
 import logging
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
@@ -22,9 +23,10 @@ from sniagp.model.model import Model
 from sniagp.model.options import ModelOptions
 from sniagp.pipeline.probes import CmbModule, ProbeModule
 from sniagp.pipeline.runs import record
+from sniagp.scan.curve import Curve
 from sniagp.scan.source import FreeParameter, Source, model_names
 from sniagp.scan.sources.pipeline import ranks
-from sniagp.scan.sources.pipeline.arrays import KNOWN, as_arrays
+from sniagp.scan.sources.pipeline.arrays import KNOWN, Evaluate, as_arrays
 from sniagp.scan.sources.pipeline.calls import Calls
 from sniagp.scan.sources.pipeline.host import (
     OF_THE_VARIANTS,
@@ -40,6 +42,7 @@ from sniagp.scan.variants import INHERITED
 logger = logging.getLogger(__name__)
 
 _GAUSSIANS = (GaussianPrior, TruncatedGaussianPrior)
+_SLOW_MODEL = 1e-3  # seconds a point
 _WITH_LENSING, _CAUTIOUS = ("spa", "planck_2018"), "early_lcdm"
 
 
@@ -98,6 +101,15 @@ def _cautious_pair(probes: dict[str, ProbeModule]) -> tuple[CmbModule, CmbModule
     return None
 
 
+def _seconds(arrays: Evaluate, host: Host) -> float | None:
+    """For each point, if a model's function is so slow that arrays gain nothing, as with a solver inside."""
+    if host.seconds < _SLOW_MODEL:
+        return None
+    points, began = np.tile([parameter.start for parameter in host.free], (8, 1)), time.process_time()
+    arrays(points * (1 + 1e-9 * np.arange(8)[:, None]), Curve(0.5), False)
+    return seconds if (seconds := (time.process_time() - began) / 8) > _SLOW_MODEL else None
+
+
 def _source(host: Host, name: str) -> Source:
     slot = next(module for module in host.pipeline.modules if module.name == host.section)
     prior, m_range = _prior_on_m(host, slot.data.likelihood.model)
@@ -126,7 +138,7 @@ def _source(host: Host, name: str) -> Source:
         fixed={key(parameter): float(parameter.start) for parameter in fixed},
         names=model_names(model),
         cuts=calls.cuts,
-        seconds=None if arrays else host.seconds,
+        seconds=_seconds(arrays, host) if arrays else host.seconds,
     )
 
 
@@ -140,17 +152,23 @@ def _note_unused(host: Host, overrides: Overrides, values: Overrides) -> None:
 
 @contextmanager
 def pipeline_source(
-    path: Path | None, overrides: Overrides, values: Overrides, model: DarkEnergy | None, world: Any
+    path: Path | None,
+    overrides: Overrides,
+    values: Overrides,
+    model: DarkEnergy | None,
+    world: Any,
+    own_sample: bool,
 ) -> Iterator[tuple[Source, dict[str, str]] | None]:
     """The source, and the options of its supernovae that were given with -p.
 
     With no `path` the pipeline is the shipped fit of DESI and the CMB. `world` is MPI's communicator or None.
+    `own_sample` is false if --samples replaces the pipeline's.
     The other ranks serve rank 0 until it has finished, and then get None.
     """
     is_root = world is None or world.rank == 0
     with muted():
         with redirect_stdout(sys.stderr if is_root else io.StringIO()):
-            host = set_up(path, overrides, values, model)
+            host = set_up(path, overrides, values, model, own_sample)
         source = _source(host, host.pipeline.options.defaults().get("run_name", path.stem if path else ""))
         if not is_root:
             ranks.serve(world, source.evaluate)
