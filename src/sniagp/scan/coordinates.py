@@ -62,7 +62,9 @@ def _probe(space: Space, natural: Array, widths: Array) -> None:
     That peak's width replaces the point's entry in `widths`. A point with no narrower peak stays as it is.
     """
     index = space.names.index(HUBBLE)
-    stencil = np.array([_usual(space, natural + x * _PROBE_STEP * np.eye(len(space.names))[index]) for x in (-1, 0, 1)])
+    stencil = np.array(
+        [_usual(space, natural + x * _PROBE_STEP * np.eye(len(space.names))[index]) for x in (-1, 0, 1)]
+    )
     if not len(rows := np.flatnonzero(_inside(space, stencil).all(axis=0))):
         return
     others = space.evaluate(stencil[:, rows].reshape(-1, len(space.names))).others
@@ -135,7 +137,9 @@ def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) 
     plain = np.flatnonzero(~whitened) if sampled else np.zeros(0, int)
     order = np.append(plain, np.flatnonzero(whitened)[np.argsort(-shares[whitened])])
     affordable = effective_samples(weights) / _SAMPLES_FOR_A_TERM
-    degree = max([1, *(x for x in (2, 3) if sampled and math.comb(max(len(order) - 1, 0) + x, x) < affordable)])
+    degree = max(
+        [1, *(x for x in (2, 3) if sampled and math.comb(max(len(order) - 1, 0) + x, x) < affordable)]
+    )
 
     means, deviations = _moments(points, weights)
     standard, roots = ((points - means) / deviations)[:, order], weights ** (_FLATTER / 2 if sampled else 0.5)

@@ -45,7 +45,9 @@ def straightened(space: Space, plan: Plan) -> Plan:
         # Only the sampler, under the plain prior, can be trusted to find every mode. Probing saves it more
         # than it costs, unless the model's function must be called for one point at a time.
         model = space.source.dark_energy
-        samples = survey(space, _probed(plan, plan.coordinates, int(model is None or model.function.broadcasts)))
+        samples = survey(
+            space, _probed(plan, plan.coordinates, int(model is None or model.function.broadcasts))
+        )
         plan = _probed(plan, fit_coordinates(space, *samples, sampled=True), 1)
         return _suited(plan, effective_samples(softmax(_trial(space, plan, 0)[1])) / _TRIALS)
     best, most = plan, 0.0
