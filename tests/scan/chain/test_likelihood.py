@@ -237,3 +237,4 @@ def test_without_the_cmb_the_rows_beyond_our_recombination_are_not_fitted(tmp_pa
     )
     source = learn(chain, tmp_path, sample="union3")
     assert source.data == ("DESI DR2 BAO",) and "ombh2 outside" in source.caveats[-1]
+    assert not any(parameter.one_mode for parameter in source.parameters)

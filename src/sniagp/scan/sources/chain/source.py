@@ -10,6 +10,7 @@ import numpy as np
 
 from sniagp.arrays import Array
 from sniagp.chains.cobaya import CobayaChain
+from sniagp.chains.names import HUBBLE
 from sniagp.chains.posterior import Posterior
 from sniagp.chains.read import read_posterior
 from sniagp.cosmology.dark_energy import DarkEnergy, load_dark_energy, shipped_models
@@ -40,6 +41,7 @@ logger = logging.getLogger(__name__)
 
 _METHOD = 1  # raise it when the same chain would give another likelihood, so that stored scans are redone
 _FEWEST_ROWS = 200
+_COMPACT = 0.03  # a standard deviation, as a share of the mean
 _SUPERNOVA_SCATTER = 0.3  # in chi-square, below which a quadratic stands for the supernovae in the check
 
 
@@ -129,6 +131,13 @@ def _establish_sample(
                 f"The likelihood of {contents.chain.path} fits {held}, and not --chain-sample {name}. Give "
                 f"--chain-sample {other}."
             )
+
+
+def _has_one_peak(parameters: Parameters, data: OtherData, moments: Array) -> bool:
+    """DESI with a CMB leaves w0-wa one compact peak. Without the CMB, H0 lies along a thin, curved ridge."""
+    shares = {p.key: width / mean for p, (mean, width) in zip(parameters.free, moments.T) if mean}
+    has_desi = any(probe.data.dataset == "desi_dr2" for probe in data.probes.values())
+    return has_desi and not parameters.early and all(shares.get(key, 0) < _COMPACT for key in (HUBBLE, OMBH2))
 
 
 def _identity(
@@ -222,9 +231,7 @@ def chain_source(path: Path, burn: float, dark_energy: DarkEnergy | None, chain_
         residuals = sum((part.fit.residuals for part in data.learnt.values()), np.zeros(len(rows)))
         learnt = check.reweighted_moments(moments, parameters.points(rows), weights, residuals)
 
-    # DESI leaves w0-wa one peak, and what was learnt is a quadratic that the check has confirmed.
-    has_desi = any(probe.data.dataset == "desi_dr2" for probe in data.probes.values())
-    one_mode = has_desi and not dark_energy and not parameters.early
+    one_mode = not dark_energy and _has_one_peak(parameters, data, moments)
     m_prior = contents.priors.get(M.key)
     cmbs = [probe for probe in data.probes.values() if isinstance(probe, CmbLikelihood)]
     return Source(
