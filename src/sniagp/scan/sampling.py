@@ -22,6 +22,7 @@ _PAUSE, _WRITING_SHARE = 10.0, 0.05  # the least seconds between checkpoints, an
 _SLOW = 0.02  # seconds a call, from which four networks save more in calls than they cost in training
 _SMALL_NETWORK = {"hidden_layer_sizes": (32, 16), "tol": 1e-4, "n_iter_no_change": 5}
 _NEGLIGIBLE = 20.0  # the drop in ln of a sample's share, beyond which no row that is shown can need it
+_PATIENCE = 50_000  # cheap calls for each parameter, after which a chain that has explored stops
 _WITNESSES = (
     2000  # of the other calls, which a chain keeps so that the store can check far from the posterior
 )
@@ -91,6 +92,8 @@ class Run:
         self._most_calls = options.n_like_max if options.n_like_max and options.n_like_max > 0 else math.inf
         settings = _settings(space, plan, index, options)
         self._run = {name: settings.pop(name) for name in _OF_THE_RUN if name in settings}
+        patient = space.source.seconds is not None or options.n_eff is not None
+        self._patience = math.inf if patient else _PATIENCE * max(len(space.names), 5)
         # nautilus needs two parameters. Any that the model lacks change nothing.
         self._sampler = Sampler(
             np.asarray,
@@ -144,6 +147,8 @@ class Run:
         pause = _PAUSE
         with bar(task, "calls") as self._progress:
             while not self._sampler.run(timeout=pause, n_like_max=self._most_calls, **self._run):
+                if self._sampler.explored and self._sampler.n_like > self._patience:
+                    break  # The rows that this leaves short get a further chain, which is aimed at them.
                 pause = max(_PAUSE, self._write_checkpoint() / _WRITING_SHARE)
                 if self._sampler.n_like >= self._most_calls:
                     raise InputError(
