@@ -45,7 +45,7 @@ def test_the_variants_files(tmp_path, monkeypatch):
     for name, content in FILE.findall(pages):
         (tmp_path / name).write_text(content)
     sections = {**read_variants("my_variants.ini"), **read_variants("bump.ini")}
-    variants = make_variants({}, sniagp.load_sample("union3"), sections, pytest.fail)
+    variants, _ = make_variants({}, sniagp.load_sample("union3"), sections)
     assert [[parameter.name for parameter in variant.model.marginalised][1:] for variant in variants] == [
         [],
         ["low_z_step"],

@@ -78,11 +78,8 @@ matplotlib.use("svg")
 matplotlib.rcParams["text.usetex"] = True
 before = dict(matplotlib.rcParams)
 from sniagp.cli import main
-from sniagp.analysis.densities import density_2d
-from sniagp.chains.read import read_posterior
 path = "{STORED}/results/union3_matern.txt"
 assert main(["report", path, "--parameters", "d", "nu", "-o", "{tmp_path}"]) == 0
-density_2d(read_posterior(Path(path), 0), "supernova_gp--d", "supernova_gp--nu")
 assert dict(matplotlib.rcParams) == before and "matplotlib.pyplot" not in sys.modules
 assert not logging.root.handlers and not logging.root.manager.disable
 """

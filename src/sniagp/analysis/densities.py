@@ -17,13 +17,6 @@ _SMOOTHING = {"smooth_scale_1D": 0.35, "smooth_scale_2D": 0.5, "fine_bins_2D": 1
 _TAIL, _MARGIN = 0.002, 0.08  # an axis leaves out this share at each end, and then gains this of its length
 
 
-def density_2d(posterior: Posterior, x: str, y: str) -> Any:
-    """GetDist's density of two parameters, lightly smoothed."""
-    with quietly():
-        samples = posterior.to_getdist({"x": x, "y": y}, settings={"smooth_scale_2D": 0.4})
-        return samples.get2DDensity("x", "y")
-
-
 @dataclass(frozen=True, eq=False)
 class Densities:
     ranges: dict[str, tuple[float, float]]  # that hold the posterior, and stop at the prior's limits
