@@ -153,6 +153,20 @@ def test_a_last_line_is_left_out_wherever_it_is_cut(cases):
     assert same(read_posterior(write(cases / "base.1.txt", text[:-1]), 0), whole)
 
 
+def test_a_comment_may_stand_above_cobayas_names(cases):
+    expected, path = read_posterior(cases / "base").weights, cases / "base.1.txt"
+    path.write_text(f"# Run of 3 May\n{path.read_text()}# The end\n")
+    assert np.array_equal(read_posterior(cases / "base").weights, expected)
+
+
+def test_a_nested_run_keeps_every_row_when_it_is_sorted_with_the_best_first(tmp_path):
+    table = np.loadtxt(ROOT / "tests/cases/chains/nested.1.txt")[::-1, :3]
+    np.savetxt(tmp_path / "run.txt", table)
+    (tmp_path / "run.paramnames").write_text("omegam\n")
+    chain = read_posterior(tmp_path / "run")
+    assert chain.walkers is None and len(chain.weights) == len(table)
+
+
 def test_a_process_that_has_written_nothing_is_passed_over(cases):
     write(cases / "base.2.txt", "")
     write(cases / "base.3.txt", (CASES / "base.1.txt").read_text().split("\n")[0] + "\n")

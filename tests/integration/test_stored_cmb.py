@@ -9,6 +9,7 @@ from helpers import ROOT, STORED, cosmology, cosmosis_here, shell, sniagp_here
 from sniagp.chains.comparability import differences
 from sniagp.chains.cosmosis import read_chain
 from sniagp.chains.replay import Replay
+from sniagp.chains.summaries import as_sampled, rebuilt
 from sniagp.data.releases import RELEASES
 from sniagp.errors import InputError
 
@@ -69,7 +70,14 @@ def test_old_and_new_chains_compare_only_if_their_cmb_is_the_same(tmp_path):
     for pair in ((default, spa), (free, varied), (varied, free), (free, spa)):
         assert differences(*pair) == ["other likelihoods"]
     assert Replay(spa).notes == ()
-    assert ["geometry alone" in note for note in Replay(varied).notes] == [True]
+    assert sum("geometry alone" in note for note in as_sampled(varied).notes) == 1
+
+
+@pytest.mark.parametrize(("counted", "noted"), [("bao cmb", True), ("bao", False)])
+def test_a_chain_with_no_supernovae_has_the_note_on_neutrinos_too(tmp_path, counted, noted):
+    options = ("pipeline.modules=distances bao cmb", f"pipeline.likelihoods={counted}")
+    chain = new_chain(tmp_path, *options, values=[MNU])
+    assert any("geometry alone" in note for note in rebuilt(chain).notes) == noted
 
 
 @pytest.mark.parametrize(

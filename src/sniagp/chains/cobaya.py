@@ -57,9 +57,10 @@ def _read_files(root: Path) -> tuple[list[Rows], list[str]]:
     paths = numbered_files(prefix) or list(filter(None, [existing(Path(f"{prefix}txt"))]))
     if not paths:
         raise InputError(f"There is no {prefix}1.txt: the run has not written any samples.")
-    headers = {path: lines[0][1:].split() for path in paths if (lines := leading_comments(path))}
+    comments = ((path, line[1:].split()) for path in paths for line in leading_comments(path))
+    headers = {path: words for path, words in comments if words[:2] == ["weight", "minuslogpost"]}
     names = next(iter(headers.values()), [])
-    if names[:2] != ["weight", "minuslogpost"] and any(map(has_rows, paths)):
+    if not names and any(map(has_rows, paths)):
         raise InputError(f"{paths[0]} lacks the first line, in which Cobaya names the columns. Put it back.")
     for path, header in headers.items():
         if header != names:

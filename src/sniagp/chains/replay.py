@@ -13,7 +13,7 @@ from sniagp.analysis.emulation import interpolate
 from sniagp.arrays import Array
 from sniagp.chains.cosmosis import Chain
 from sniagp.chains.names import Name
-from sniagp.chains.stored_modules import KINDS, neutrino_notes, stored_module
+from sniagp.chains.stored_modules import KINDS, stored_module
 from sniagp.cosmology.dark_energy import SECTION as DARK_ENERGY
 from sniagp.errors import InputError, reading
 from sniagp.model.parameters import Values
@@ -103,7 +103,7 @@ class Replay:
         self._after = [module.execute, *(steps[section] for section in later if section in steps)]
         self._replayed = [supernovae, *steps]
         self._foreign = [module.name for module in foreign.modules]
-        self.notes = (*self._check(), *notes, *neutrino_notes(chain))
+        self.notes = (*self._check(), *notes)
 
     def _block(self, point: Mapping[str, float]) -> DataBlock:
         block = DataBlock()

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from sniagp.chains.comparability import counts_neutrinos_as_cold
 from sniagp.chains.cosmosis import Chain
 from sniagp.data.options import SampleOptions
 from sniagp.data.releases import RELEASES
@@ -10,7 +9,7 @@ from sniagp.errors import InputError
 from sniagp.pipeline.base import Module
 from sniagp.pipeline.chronometers import ChronometerGpModule, ChronometerLikelihoodModule
 from sniagp.pipeline.distances import DistancesModule
-from sniagp.pipeline.probes import GEOMETRY_ALONE, BaoModule, CmbModule, ProbeModule
+from sniagp.pipeline.probes import BaoModule, CmbModule, ProbeModule
 from sniagp.pipeline.runs import record
 from sniagp.pipeline.runs.ini import substituted
 from sniagp.pipeline.supernovae import SupernovaeModule
@@ -46,18 +45,6 @@ def _set_up(chain: Chain, section: str, name: str, **changes: str) -> Module:
     return module
 
 
-def neutrino_notes(chain: Chain) -> tuple[str, ...]:
-    """What the reader of a chain with a compressed CMB must know about its neutrinos."""
-    varied = any(key in chain.priors for key in record.NEUTRINO_MASSES)
-    if counts_neutrinos_as_cold(chain):
-        harm = (
-            "its limit on their mass is too weak" if varied else "it is biased unless their mass is 0.06 eV"
-        )
-        return (f"The CMB of {chain.path.name} counted neutrinos as cold matter, so {harm}. Run it again.",)
-    datasets = (chain.options(s).get("dataset", "").lower() for s, name in chain.modules() if name == "cmb")
-    return (GEOMETRY_ALONE,) if varied and any(dataset != "bbn" for dataset in datasets) else ()
-
-
 def stored_module(chain: Chain, section: str, name: str) -> tuple[Module | None, tuple[str, ...]]:
     """The module `name` of KINDS, and a note if the chain used files that are now refused or read otherwise.
 
@@ -77,8 +64,7 @@ def stored_module(chain: Chain, section: str, name: str) -> tuple[Module | None,
         if KINDS[name] is not SupernovaeModule:
             raise
     sample, unchecked = SampleOptions(**SampleOptions.among(chain.options(section))), {"check_fit": "F"}
-    if (
-        not sample.covmat_file and (release := RELEASES[sample.dataset]).matrix
-    ):  # which other data once borrowed
+    # A chain from version 0.2 may have fitted other magnitudes with the matrix of a built-in release.
+    if not sample.covmat_file and (release := RELEASES[sample.dataset]).matrix:
         unchecked |= {"covmat_file": str(release.matrix), "covmat_kind": str(release.covmat_kind)}
     return _set_up(chain, section, name, **unchecked), notes

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sniagp.analysis.conditioning import Systematics
 from sniagp.analysis.curves import model_curves
 from sniagp.analysis.summary import Summary, amplitudes, planck_tension, with_marginalised
-from sniagp.chains.comparability import differences, may_hold_planck
+from sniagp.chains.comparability import counts_neutrinos_as_cold, differences, may_hold_planck
 from sniagp.chains.cosmosis import Chain
 from sniagp.chains.names import model_names
 from sniagp.chains.posterior import Posterior
@@ -20,6 +20,8 @@ from sniagp.data.options import CalibratedOptions
 from sniagp.data.selection import load_sample
 from sniagp.errors import InputError
 from sniagp.model.model import Model
+from sniagp.pipeline.probes import GEOMETRY_ALONE
+from sniagp.pipeline.runs.record import NEUTRINO_MASSES
 
 _POINTS = 2000  # of a chain, at which the model is rebuilt
 _CONVERGED = 0.1  # R - 1, above which a note says that the run is too short
@@ -40,15 +42,33 @@ def hides_parameters(chain: Posterior) -> bool:
     )
 
 
-def _notes(chain: Posterior) -> tuple[str, ...]:
-    """The reader's notes, and R - 1."""
+def _neutrino_notes(chain: Posterior) -> tuple[str, ...]:
+    """What the reader of a chain with a compressed CMB must know about its neutrinos."""
+    if not isinstance(chain, Chain):
+        return ()
+    varied = any(key in chain.priors for key in NEUTRINO_MASSES)
+    if counts_neutrinos_as_cold(chain):
+        harm = (
+            "its limit on their mass is too weak" if varied else "it is biased unless their mass is 0.06 eV"
+        )
+        return (f"The CMB of {chain.path.name} counted neutrinos as cold matter, so {harm}. Run it again.",)
+    sections = (s for s, name in chain.modules() if name == "cmb" and chain.likelihoods(s))
+    has_cmb = any(chain.options(section).get("dataset", "").lower() != "bbn" for section in sections)
+    return (GEOMETRY_ALONE,) if varied and has_cmb else ()
+
+
+def _convergence_notes(chain: Posterior) -> tuple[str, ...]:
     if (test := chain.convergence) is None:
-        return chain.notes
+        return ()
     parts = f"{test.chains} {'walkers' if chain.ensemble else 'chains'}" if test.chains > 1 else "quarters"
     note = f"R - 1 is {test.r_minus_one:.3f} between the {parts} of {chain.path.name}."
     if test.r_minus_one > _CONVERGED:
         note += f" That is over {_CONVERGED}: run it for longer before you quote it."
-    return (*chain.notes, note)
+    return (note,)
+
+
+def _notes(chain: Posterior) -> tuple[str, ...]:
+    return (*chain.notes, *_convergence_notes(chain), *_neutrino_notes(chain))
 
 
 def as_sampled(chain: Posterior) -> Summary:

@@ -47,13 +47,13 @@ def read_files(root: Path, paths: list[Path], width: int) -> list[Rows]:
 
 
 def is_in_order(misfit: Array) -> bool:
-    """Whether a column such as -ln L falls from row to row, as in a nested run and in no Markov chain.
+    """Whether a column such as -ln L is nearly sorted, either way, as in a nested run and no Markov chain.
 
-    The first half is left out, since a Markov chain's burn-in falls too.
+    The first half is left out, since -ln L falls steadily during a Markov chain's burn-in too.
     """
     late = misfit[len(misfit) // 2 :]
     ranks = np.argsort(np.argsort(late, kind="stable"))
-    return len(late) > 2 and np.corrcoef(ranks, np.arange(len(late)))[0, 1] < -_IN_ORDER
+    return len(late) > 2 and abs(np.corrcoef(ranks, np.arange(len(late)))[0, 1]) > _IN_ORDER
 
 
 def pooled(
