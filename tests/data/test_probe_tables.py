@@ -75,6 +75,13 @@ def test_tables_that_are_refused(name, matrix, message, unchecked):
         "# [z] [value at z] [variance] [quantity]\n0.55 14.5 0.0289 DM/rs\n0.55 22.6 0.1764 DH/r_drag",
         "Observable;z_eff;Mean;Sigma;Tracer;Year\nD_M(z)/r_d;0,55;14,5;0,17;LRG;2025\nD_H/r_d;0,55;22,6;0,42;LRG;",
         ",z,value,err,quantity,rho\n0,0.55,14.5,0.17,$D_\\mathrm{M}/r_\\mathrm{d}$,\n1,0.55,22.6,0.42,DH/rd,0",
+        "zeff,val,unc,qty\n0.55,14.5,0.17,DM/rd\n0.55,22.6,0.42,DH/rd",
+        "zBAO ratio sigma^2 label\n0.55 14.5 0.0289 DM/rd\n0.55 22.6 0.1764 DH/rd",
+        "# z BAO sigma what\n0.55 14.5 0.17 DM/rd\n0.55 22.6 0.42 DH/rd",
+        "# The value and error\n0.55 14.5 0.17 DM/rd\n0.55 22.6 0.42 DH/rd",
+        "# Columns: z value variance quantity\n0.55 14.5 0.0289 DM/rd\n0.55 22.6 0.1764 DH/rd",
+        "0.55 14.5 0.17 DM/rd LRG 2025 2503.14738\n0.55 22.6 0.42 DH/rd LRG 2025 2503.14738",
+        "z value error type N_gal V_eff\n0.55 14.5 0.17 DM/rd 1052151 2.6\n0.55 22.6 0.42 DH/rd 1052151 2.6",
     ],
 )
 def test_spellings_of_one_bao_table(text, tmp_path):
@@ -120,6 +127,11 @@ HEADER, PAIR = "z,value,error,quantity,corr\n", "0.55,14.5,0.17,DM/rd,{}\n{},22.
         ("z,value,weight,quantity\n0.55,14.5,34,DM/rd\n", "column weight, whose numbers would be ignored"),
         ("# z value error (%) quantity\n0.55 14.5 1.2 3 DM/rd\n", r"column \(%\), whose"),
         ("z,value,error,sys,quantity\n0.55,14.5,0.2,0.1,DM/rd\n", "column sys, whose"),
+        ("z,value,error,sys,quantity\n0.55,14.5,0.2,1%,DM/rd\n", "column sys, whose"),
+        ("z,value,error,sys,quantity\n0.55,14.5,0.2,+/-0.1,DM/rd\n", "column sys, whose"),
+        ("z,value,error,error-,quantity\n0.55,14.5,0.2,0.1,DM/rd\n", "column error-, whose"),
+        ("z,a,b,quantity\n0.55,14.5,0.17,DM/rd\n", "column b, whose"),
+        ("z,a,error,quantity\n0.55,0.17,14.5,DM/rd\n", "usual size"),
         ("a b c d\n0.55 14.5 0.17 DM/rd\n", "header 'a b c d', whose names are not known"),
         ("0.55 14.5 0.17 DM/rd -0.45\n", "no header that fits"),
         ("0.55 14.5 DM/rd 0.17\n", "no header that fits"),
@@ -139,6 +151,42 @@ HEADER, PAIR = "z,value,error,quantity,corr\n", "0.55,14.5,0.17,DM/rd,{}\n{},22.
 def test_other_bad_bao(text, message, tmp_path):
     with pytest.raises(InputError, match=message):
         load_bao(data_file=write(tmp_path / "bao", text))
+
+
+def test_a_correlation_may_be_zero_on_the_other_row(tmp_path):
+    data = load_bao(data_file=write(tmp_path / "bao", HEADER + PAIR.format(-0.45, 0.55, 0)))
+    assert data.covariance[0, 1] == data.covariance[1, 0] == pytest.approx(-0.45 * 0.17 * 0.42)
+
+
+def test_one_quantity_twice_is_right_for_two_surveys_or_with_their_covariance(tmp_path):
+    text = "z value error quantity survey\n0.7 17.9 0.3 DM/rd eBOSS\n0.7 17.4 0.2 DM/rd DES\n"
+    assert load_bao(data_file=write(tmp_path / "bao", text)).errors == pytest.approx([0.3, 0.2])
+    files = {"data_file": write(tmp_path / "bao", "a b c\n0.7 17.9 DM/rd\n0.7 17.4 DM/rd\n")}
+    matrix = write(tmp_path / "matrix", "0.09 0.02\n0.02 0.04\n")
+    assert load_bao(**files, covmat_file=matrix).covariance[0, 1] == 0.02
+    with pytest.raises(InputError, match="is there twice"):
+        load_bao(**files, covmat_file=write(matrix, "0.09 0\n0 0.04\n"))
+
+
+@pytest.mark.parametrize(
+    ("load", "columns"),
+    [
+        (load_bao, {"z": [0.55], "value": [14.5], "quantity": ["DM/rd"]}),
+        (load_cmb, {"quantity": ["l_A"], "mean": [301.76]}),
+        (sniagp.load_chronometers, {"z": [0.5], "H": [90.0]}),
+    ],
+)
+def test_errors_that_are_declared_in_per_cent_are_refused(load, columns, tmp_path):
+    Table(columns | {"error": [0.5]}, units={"error": "%"}).write(tmp_path / "table.ecsv")
+    with pytest.raises(InputError, match="column error is in per cent"):
+        load(data_file=tmp_path / "table.ecsv")
+
+
+def test_only_a_systematic_error_of_a_chronometer_is_taken_for_one(tmp_path):
+    path = write(tmp_path / "h", "z,H,error,photometric_system\n0.1,69,12,1\n0.4,95,17,2\n")
+    assert sniagp.load_chronometers(data_file=path).covariance[0, 0] == 144
+    with pytest.raises(InputError, match="column systematic, which would be ignored"):
+        sniagp.load_chronometers(data_file=write(path, "z,H,error,systematic,status\n0.1,69,12,3,ok\n"))
 
 
 def test_a_bao_matrix_of_the_wrong_kind_or_order(tmp_path):

@@ -13,6 +13,13 @@ import sniagp
 PROBES = "pipeline.modules=distances bao cmb"
 CSL = Path(os.environ.get("CSL_DIR", ""))
 CONSISTENCY = f"[consistency]\nfile = {CSL}/utility/consistency/consistency_interface.py"
+CAMB = f"""
+{CONSISTENCY}
+[camb]
+file = {CSL}/boltzmann/camb/camb_interface.py
+mode = thermal
+use_ppf_w = T
+"""
 STANDARD = cosmology(mnu=0.06, nnu=3.044, tcmb=2.7255, omega_k=0.0)
 needs_csl = pytest.mark.skipif("CSL_DIR" not in os.environ, reason="needs the standard library")
 DARK_ENERGY = {(row["cmb"], row["dataset"], row["variant"]): row for row in reference("dark_energy.csv")}
@@ -109,14 +116,7 @@ def test_nor_beside_planck(tmp_path):
 
 @needs_csl
 def test_on_the_output_of_camb(tmp_path):
-    sections = f"""
-{CONSISTENCY}
-[camb]
-file = {CSL}/boltzmann/camb/camb_interface.py
-mode = thermal
-use_ppf_w = T
-"""
-    ini = with_section(tmp_path, sections)
+    ini = with_section(tmp_path, CAMB)
     values = STANDARD + cosmology(a_s=2e-9, n_s=0.96, tau=0.05)
     theirs = start_block(ini, "pipeline.modules=consistency camb bao cmb", values=values)
     ours = start_block(ini, "pipeline.modules=consistency distances bao cmb", values=values)
@@ -128,6 +128,20 @@ use_ppf_w = T
         start_block(
             ini, "pipeline.modules=consistency camb bao", values=[*values, "distances.rs_zdrag=140 147 150"]
         )
+
+
+@needs_csl
+@pytest.mark.parametrize("mnu", ["0 0.001 1", "0 0.3 1"])
+def test_a_varied_mnu_on_the_output_of_camb(tmp_path, mnu):
+    ini = with_section(tmp_path, CAMB)
+    values = cosmology(mnu=mnu, nnu=3.044, tcmb=2.7255, omega_k=0.0, a_s=2e-9, n_s=0.96, tau=0.05)
+    built = pipeline(ini, "pipeline.modules=consistency camb cmb", values=values)
+    predicted = built.modules[-1].data.predict(block := built.run_parameters(built.start_vector())).values
+    cold = sum(block["cosmological_parameters", name] for name in ("ombh2", "omch2"))
+    assert predicted[2] == pytest.approx(cold + 0.000645, abs=1e-6)
+    cmb = sniagp.CmbLikelihood(sniagp.load_cmb())
+    ours = sniagp.flrw(67.3, 0.3125, 0, -0.82, -0.62, ombh2=0.0223, mnu=float(mnu.split()[1]))
+    np.testing.assert_array_less(np.abs(predicted - cmb.predict(ours)) / cmb.data.errors, 0.1)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -1,5 +1,6 @@
 """Reads a table of BAO, by its header or in Cobaya's bare form, and refuses what cannot be right."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,23 +10,26 @@ from sniagp.data.bao_quantities import BAO_POWERS, bao_powers, bao_quantity, fit
 from sniagp.data.matrices import read_covariance
 from sniagp.data.measurements import (
     CHECK_MATRIX,
+    ERROR_ROLES,
     ERRORS,
     IF_RIGHT,
     QUANTITIES,
     VALUES,
     VARIANCES,
     Measurements,
-    error_column,
+    find_errors,
+    may_be_error,
     refuse_unread,
     wrong_kind,
 )
 from sniagp.data.tables import NoHeader, Table, read_table
-from sniagp.data.text import NUMBER
+from sniagp.data.text import NUMBER, plain
 from sniagp.errors import InputError
 
-_REDSHIFTS = ("z", "z_eff", "redshift", "effective_redshift")
+_REDSHIFTS = ("z", "z_eff", "redshift", "effective_redshift", "z_BAO")
 _CORRELATIONS = ("corr", "correlation", "corr_coef", "correlation_coefficient", "rho", "r_MH", "r")
-_KNOWN = (*_REDSHIFTS, *VALUES, *QUANTITIES, *ERRORS, *VARIANCES, *_CORRELATIONS)
+_NUMERIC = (*_REDSHIFTS, *VALUES, *ERRORS, *VARIANCES, *_CORRELATIONS)
+_KNOWN = (*_NUMERIC, *QUANTITIES)
 _BARE = {3: ("z", "value", "quantity"), 4: ("z", "value", "error", "quantity")}
 _FORM = (
     "A BAO table has a header that names z, value and quantity, and perhaps error or variance, and corr. "
@@ -37,21 +41,45 @@ _LARGE_ERROR = 0.1  # of the value: few detections of BAO have more, and none ha
 _SAME_CORRELATION = 0.1
 
 
-def _open(path: Path) -> Table:
-    try:
-        return read_table(path, _KNOWN, least=2)
-    except NoHeader as error:
-        cells, names = error.cells, error.names
+def _quantity_column(table: Table) -> str | None:
+    """The column whose first cell names a quantity, whatever its heading."""
+    return next((name for name in table.names if bao_quantity(table.columns[name.lower()][0])), None)
+
+
+def _read_bare(path: Path, cells: Sequence[str], names: Sequence[str] = ()) -> Table:
+    """Cobaya's form, whose first row is `cells`. `names` is a header in which no name is known."""
     if not cells:
         raise InputError(f"{path} has no rows of numbers. {_FORM}")
-    if names:
-        raise InputError(f"{path} has the header '{' '.join(names)}', whose names are not known. {_FORM}")
-    # Words after the quantity, such as a survey's name, are no part of the measurement.
+    # What follows the quantity, such as a survey's name or a year, is no part of the measurement.
     words = [place + 1 for place, cell in enumerate(cells) if not NUMBER.match(cell)]
     width = words[0] if words else len(cells)
-    if width not in _BARE or any(map(NUMBER.match, cells[width:])):
+    if names and width != 3:  # a third column of numbers might hold variances or weights
+        raise InputError(f"{path} has the header '{' '.join(names)}', whose names are not known. {_FORM}")
+    if width not in _BARE or any(map(may_be_error, cells[width:])):
         raise InputError(f"{path} has no header that fits its first row, '{' '.join(cells)}'. {_FORM}")
     return read_table(path, (), _BARE[width])
+
+
+def _open(path: Path) -> Table:
+    try:
+        table = read_table(path, _KNOWN, least=2, roles=ERROR_ROLES)
+    except NoHeader as error:
+        return _read_bare(path, error.cells, error.names)
+    # A comment such as "The value and error" is a sentence, since it puts "error" above the quantities.
+    if (name := _quantity_column(table)) and plain(name) in map(plain, _NUMERIC):
+        return _read_bare(path, [table.columns[name.lower()][0] for name in table.names])
+    return table
+
+
+def _column(table: Table, usual: Sequence[str], place: int) -> str:
+    """The column of a `usual` name, or else one of an unknown name at its `place` in Cobaya's form.
+
+    That is safe for the redshift and the value, because each value is checked against its redshift.
+    """
+    name = table.names[place] if _quantity_column(table) in table.names[2:] else ""
+    if name and not table.find(usual) and plain(name) not in map(plain, _KNOWN):
+        return name
+    return table.first(usual, _FORM)
 
 
 def _quantities(table: Table, column: str) -> tuple[str, ...]:
@@ -80,31 +108,39 @@ def _check_values(table: Table, column: str, quantities: tuple[str, ...], z: Arr
     raise table.error(row, column, problem, remedy)
 
 
-def _check_independent(table: Table, column: str, quantities: tuple[str, ...], z: Array) -> None:
-    """At one redshift there are only two things to measure, D_M and D_H."""
-    powers = bao_powers(quantities)
+def _check_independent(table: Table, column: str, data: Measurements) -> None:
+    """At one redshift a survey has only two things to measure, D_M and D_H.
+
+    More rows are right if the covariance correlates them all, since it then allows for what they share.
+    """
+    powers, z, survey = bao_powers(data.quantities), data.z, table.find(["survey"])
+    surveys = np.array(table.text(survey)) if survey else np.zeros(len(z))
     for row in range(len(z)):
-        rows = np.flatnonzero(z[: row + 1] == z[row])
-        if np.linalg.matrix_rank(powers[:, rows], tol=1e-9) < len(rows):
-            earlier = " and ".join(quantities[other] for other in rows[:-1])
+        rows = np.flatnonzero(((z == z[row]) & (surveys == surveys[row]))[: row + 1])
+        dependent = np.linalg.matrix_rank(powers[:, rows], tol=1e-9) < len(rows)
+        if dependent and not data.covariance[np.ix_(rows, rows)].all():
+            earlier = [data.quantities[other] for other in rows[:-1]]
+            repeated = data.quantities[row] in earlier
+            fault = "is there twice" if repeated else f"follows from the {' and '.join(earlier)}"
             raise table.error(
                 row,
                 column,
-                f"follows from the {earlier} at z = {z[row]:g}, so one measurement would count twice",
-                "Remove a row. Set check_fit = F if they come from different surveys.",
+                f"{fault} at z = {z[row]:g}, so one measurement would count twice",
+                "Remove a row. If they are independent, name their surveys in a column survey, or set "
+                "check_fit = F.",
             )
 
 
 def _correlations(table: Table, column: str, z: Array) -> Array:
     """(N, N), from a column that gives the correlation of the two rows at each redshift, on one or both."""
-    given, matrix = table.numbers(column, blanks=True), np.eye(len(z))
-    table.require(~(np.abs(given) >= 1), column, "is not a correlation between -1 and 1")
-    for row in np.flatnonzero(np.nan_to_num(given)).tolist():
+    given, matrix = np.nan_to_num(table.numbers(column, blanks=True)), np.eye(len(z))
+    table.require(np.abs(given) < 1, column, "is not a correlation between -1 and 1")
+    for row in np.flatnonzero(given).tolist():
         others = np.flatnonzero((z == z[row]) & (np.arange(len(z)) != row))
         if len(others) != 1:
             problem = f"needs one other row at z = {z[row]:g}, and there are {len(others)}"
             raise table.error(row, column, problem, "Correct the redshifts, or give a covmat_file instead.")
-        if given[others[0]] != given[row] and not np.isnan(given[others[0]]):
+        if given[others[0]] not in (0, given[row]):
             raise table.error(row, column, f"differs from that of the other row at z = {z[row]:g}")
         matrix[row, others] = matrix[others, row] = given[row]
     return matrix
@@ -126,14 +162,13 @@ def _check_size_of_errors(data: Measurements, table: Table, matrix: Path | None,
 def read_bao(path: Path, matrix: Path | None, kind: str, title: str, check_fit: bool) -> Measurements:
     """`matrix` holds the covariance of that `kind`. Without it, the table's own errors serve."""
     table = _open(path)
-    z_name, value, quantity = (table.first(usual, _FORM) for usual in (_REDSHIFTS, VALUES, QUANTITIES))
-    errors, correlation = error_column(table), table.find(_CORRELATIONS)
+    z_name, value = _column(table, _REDSHIFTS, 0), _column(table, VALUES, 1)
+    quantity = _quantity_column(table) or table.first(QUANTITIES, _FORM)
+    errors, correlation = find_errors(table), table.find(_CORRELATIONS)
     refuse_unread(table, [z_name, value, quantity, errors.name if errors else None, correlation], _FORM)
     z, quantities = table.numbers(z_name), _quantities(table, quantity)
     table.require((z > 0) & (z <= 10), z_name, "is not a redshift between 0 and 10")
     _check_values(table, value, quantities, z, check_fit)
-    if check_fit:
-        _check_independent(table, quantity, quantities, z)
 
     correlations = _correlations(table, correlation, z) if correlation else np.eye(len(z))
     if matrix:
@@ -146,6 +181,7 @@ def read_bao(path: Path, matrix: Path | None, kind: str, title: str, check_fit: 
     if not check_fit:
         return data
 
+    _check_independent(table, quantity, data)
     _check_size_of_errors(data, table, matrix, kind)
     if matrix and errors:
         errors.check_against(covariance, str(matrix), f"{CHECK_MATRIX} {IF_RIGHT}")

@@ -1,5 +1,6 @@
 """Cosmic-chronometer measurements of H(z), with their covariance."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from sniagp.data.cells import measured
 from sniagp.data.goodness import fit
 from sniagp.data.matrices import KINDS, read_covariance
 from sniagp.data.meanings import error_names
-from sniagp.data.measurements import CHECK_MATRIX, error_column, wrong_kind
+from sniagp.data.measurements import CHECK_MATRIX, find_errors, wrong_kind
 from sniagp.data.releases import FILES
 from sniagp.data.tables import NoHeader, Table, read_table
 from sniagp.data.text import NUMBER, plain
@@ -60,7 +61,7 @@ def _column(table: Table, usual: tuple[str, ...]) -> tuple[str, Array]:
 
 
 def _errors(table: Table) -> Array:
-    if (column := error_column(table, _ERRORS)) is None:
+    if (column := find_errors(table, _ERRORS)) is None:
         raise InputError(f"{table.path} has no errors, such as a column {_ERRORS[0]} or error. {_RENAME}")
     return column.errors
 
@@ -119,7 +120,7 @@ def _check_matrix(table: Table, h: Array, covariance: Array, path: str, kind: st
     share, inverted = (np.median(np.sqrt(x.diagonal()) / h) for x in (covariance, np.linalg.inv(covariance)))
     if kind != "systematic" and share < _SMALL_ERROR < inverted < 1:
         raise InputError(wrong_kind(path, kind, f"the median error is {share:.3%} of H"))
-    if errors := error_column(table, _ERRORS):
+    if errors := find_errors(table, _ERRORS):
         remedy = f"{CHECK_MATRIX} If the matrix is right, remove the column {errors.name}."
         errors.check_against(covariance, path, remedy, may_add=True)
 
@@ -127,7 +128,8 @@ def _check_matrix(table: Table, h: Array, covariance: Array, path: str, kind: st
 def _check_nothing_is_dropped(table: Table) -> None:
     """A systematic error may stand beside the total only if the statistical one does too."""
     systematic, statistical = (
-        [name for name in table.names if word in plain(name)] for word in ("sys", "stat")
+        [name for name in table.names if re.search(word, plain(name))]
+        for word in ("sys(?!tem(?!atic))", "stat(?!us)")  # neither a photometric system nor a status
     )
     if systematic and not statistical and any(map(NUMBER.match, table.text(systematic[0]))):
         raise InputError(

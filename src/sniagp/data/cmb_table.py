@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sniagp.arrays import Array, Cholesky
+from sniagp.cosmology.radiation import MNU, OMNUH2_PER_EV
 from sniagp.data.matrices import total_covariance
 from sniagp.data.measurements import (
+    ERROR_ROLES,
     IF_RIGHT,
     QUANTITIES,
     VALUES,
     ErrorColumn,
     Measurements,
-    error_column,
+    find_errors,
     refuse_unread,
 )
 from sniagp.data.tables import NoHeader, Table, read_table
@@ -130,7 +132,8 @@ def _check_errors(
     """Compares each error, which came from the column in `sources`, with Planck's."""
     for row, (name, error) in enumerate(zip(data.quantities, data.errors * scales)):
         usual = _QUANTITIES[name].error * scales[row]
-        # WMAP's errors were up to eight times Planck's, but its variance of l_A is only six times that error.
+        # A variance near Planck's error is taken for an error. The range is narrower for l_A, since WMAP's
+        # true variance of l_A is six times Planck's error.
         like_an_error = usual / 4 < error**2 < (4 if name == "l_A" else 10) * usual
         if on_diagonal and like_an_error and error > 3 * usual:
             problem = f"has the size of an error on {name} and not of a variance"
@@ -176,14 +179,14 @@ def _check_independent(table: Table, quantities: tuple[str, ...]) -> None:
 
 def read_cmb(path: Path, title: str, check_fit: bool) -> Measurements:
     try:
-        table = read_table(path, (*QUANTITIES, *VALUES))
+        table = read_table(path, (*QUANTITIES, *VALUES), roles=ERROR_ROLES)
     except NoHeader as error:
         raise InputError(f"{error} {_FORM}") from None
     quantity, mean = table.first((*QUANTITIES, "name"), _FORM), table.first(("mean", *VALUES), _FORM)
     quantities, scales = _rows(table, quantity, mean)
-    columns, errors = _matrix_columns(table, quantities, scales), error_column(table)
-    read = [mean, errors.name if errors else None, *filter(_meaning, table.names), *_UNUSED]
-    refuse_unread(table, read, _FORM)
+    columns, errors = _matrix_columns(table, quantities, scales), find_errors(table)
+    matrix_columns = (name for name in table.names if _meaning(name) or plain(name) in map(plain, _UNUSED))
+    refuse_unread(table, [mean, errors.name if errors else None, *matrix_columns], _FORM)
     means, matrix = table.numbers(mean), _covariance(table, columns, errors, check_fit)
     _check_variances(table, columns, means, matrix)
     covariance = total_covariance(path, matrix, "total", remedy="Check that row and its column.")
@@ -205,7 +208,7 @@ def chi2_from(data: Measurements, reference: Measurements) -> float:
     theta, ombh2, ommh2 = reference.values
     # R is the sound horizon times the root of ommh2, over the angle. The powers hold near Planck's fit.
     shift = 1.7502 * (0.01041 / theta) * (ombh2 / 0.02237) ** -0.079 * (ommh2 / 0.1430) ** 0.244
-    ombch2 = ommh2 - 0.000645
+    ombch2 = ommh2 - MNU * OMNUH2_PER_EV
     values_and_gradients = {
         "theta_star": (theta, 1, 0, 0),
         "l_A": (math.pi / theta, -math.pi / theta**2, 0, 0),

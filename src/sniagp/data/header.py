@@ -58,7 +58,7 @@ def _below(lines: list[str], index: int, delimiter: str) -> int:
 
 
 def _names(line: str, delimiter: str) -> list[str]:
-    line = re.sub(r'^(\s*"?)#+ *', r"\1", line)
+    line = re.sub(r'(?i)^(\s*"?)#+ *((columns|format): *)?', r"\1", line)
     return re.findall(r"\[(.*?)\]", line) if _BRACKETED.match(line) else split(line, delimiter)
 
 

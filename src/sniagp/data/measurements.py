@@ -1,6 +1,6 @@
 """Gaussian measurements, and the checks on their errors that the BAO, CMB and chronometer tables share."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,24 +8,31 @@ import numpy as np
 from sniagp.arrays import Array
 from sniagp.data.meanings import error_names
 from sniagp.data.tables import Table
-from sniagp.data.text import NUMBER, plain
+from sniagp.data.text import NUMBER, decimal, plain
+from sniagp.data.units import AS_VALUE
 from sniagp.errors import InputError
 
 QUANTITIES = ("quantity", "observable", "parameter", "param", "type", "kind")
 VALUES = ("value", "value at z", "mean", "measurement", "val")
-ERRORS = (*error_names(*VALUES), "sd", "std", "stdev", "std_dev", "standard_deviation", "1sigma")
-VARIANCES = ("variance", "var")
+ERRORS = (
+    *error_names(*VALUES, "BAO", "obs", "data"),
+    *("errors", "sig", "unc", "sd", "std", "stdev", "std_dev", "standard_deviation"),
+    *("1sigma", "1sigma error", "error (1 sigma)"),
+)
+VARIANCES = ("variance", "var", "sigma^2", "sigma\N{SUPERSCRIPT TWO}")
+ERROR_ROLES = dict.fromkeys(map(plain, ERRORS), AS_VALUE)
 CHECK_MATRIX = "Check covmat_kind, and that the matrix has its rows in the table's order."
 IF_RIGHT = "Set check_fit = F if the files are right."
 # Columns that may hold numbers, and still only describe a row.
 _DESCRIPTIVE = (
     *("id", "index", "Unnamed: 0", "n", "no", "number", "row", "bin", "name", "label", "z_min", "z_max"),
     *("survey", "tracer", "sample", "ref", "reference", "source", "arxiv", "doi", "year", "date"),
-    *("note", "notes", "comment", "comments"),
+    *("note", "notes", "comment", "comments", "paper", "release", "DR"),
+    *("V_eff", "area", "best_fit", "fiducial"),
 )
-_SAME_ERROR = (
-    1.2  # the factor by which a table's error may differ from the matrix's, as a statistical one does
-)
+_LARGEST_ERROR = 1000  # a number from this size up is a count, a year or a paper's number
+# The factor by which a table's error may differ from the matrix's, as a statistical one does.
+_SAME_ERROR = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +51,18 @@ class Measurements:
         return np.sqrt(self.covariance.diagonal())
 
 
-def refuse_unread(table: Table, read: Iterable[str | None], form: str) -> None:
+def may_be_error(cell: str) -> bool:
+    """Whether a cell could be an error or a correlation, such as 0.1, +/-0.1 or 2%."""
+    number = cell.strip("\N{PLUS-MINUS SIGN}+/-% ")
+    return bool(NUMBER.match(number)) and abs(float(decimal(number))) < _LARGEST_ERROR
+
+
+def refuse_unread(table: Table, read: Collection[str | None], form: str) -> None:
     """Refuses a column of numbers that is not among those `read`, since it may be part of the errors."""
-    known = {plain(name) for name in (*read, *_DESCRIPTIVE) if name}
+    descriptive = {*map(plain, _DESCRIPTIVE)}
     for name in table.names:
-        if plain(name) not in known and any(map(NUMBER.match, table.columns[name.lower()])):
+        ignored = name not in read and plain(name) not in descriptive
+        if ignored and any(map(may_be_error, table.columns[name.lower()])):
             raise InputError(
                 f"{table.path} has the column {name}, whose numbers would be ignored. Rename or remove it. "
                 f"{form}"
@@ -80,13 +94,13 @@ class ErrorColumn:
             )
 
 
-def error_column(table: Table, usual: Iterable[str] = ERRORS) -> ErrorColumn | None:
+def find_errors(table: Table, usual: Iterable[str] = ERRORS) -> ErrorColumn | None:
     """The first of the `usual` columns of errors, or else a column of variances."""
     if (name := table.find([*usual, *VARIANCES])) is None:
         return None
     values, rounding = table.numbers(name), table.rounding(name)
     table.require(values > 0, name, "is not positive")
-    if plain(name) in VARIANCES:
+    if plain(name) in map(plain, VARIANCES):
         return ErrorColumn(table, name, np.sqrt(values), rounding / (2 * np.sqrt(values)))
     return ErrorColumn(table, name, values, rounding)
 

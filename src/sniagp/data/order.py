@@ -75,10 +75,8 @@ def holds_released_magnitudes(table: Table, found: Match, magnitude: str) -> boo
         rounding = table.rounding(name)
         if not (printed := ~np.isnan(rounding)).all() and name != magnitude:
             continue
-        values, allowed = (
-            table.numbers(name, blanks=True),
-            2 * np.median(rounding[printed]) + _SINGLE_PRECISION,
-        )
+        values = table.numbers(name, blanks=True)
+        allowed = 2 * np.median(rounding[printed]) + _SINGLE_PRECISION
         if any(np.ptp((values - theirs[found.rows])[printed]) <= allowed for theirs in released):
             return True
     return False

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from sniagp.data.text import MISSING, NINES, NUMBER, decimal, plain
+from sniagp.errors import InputError
 
 DEGREES, RATE = "deg", "km / (s Mpc)"
+AS_VALUE = ""  # the role of an error, which has whatever unit its value has
 Roles = Mapping[str, str]  # by a column's plain name, the unit in which it is used
 
 _HOURS = ("h", "hr", "hour", "hours")  # of right ascension, which astropy would take for a time
@@ -19,7 +21,9 @@ def converted(name: str, cells: list[str], declared: str, roles: Roles) -> list[
     Every other column stays as it is. Astropy holds dex equivalent to mag, so equivalence is no guide.
     """
     wanted = roles.get(plain(name), "mag" if declared.endswith("mag") else None)
-    if wanted is None or declared == wanted:
+    if wanted is not None and declared.lower() in ("%", "percent", "pct"):
+        raise InputError(f"The column {name} is in per cent. Give it in the unit of the values themselves.")
+    if not wanted or declared == wanted:
         return cells
     from astropy import units
 

@@ -126,15 +126,13 @@ class CmbModule(ProbeModule):
         return self.probe.data.dataset, self.probe.data.assumed_mnu
 
     def check(self, varied: Mapping[str, Parameter]) -> None:
-        data, masses = (
-            self.probe.data,
-            [key.split("--")[1] for key in record.NEUTRINO_MASSES if key in varied],
-        )
+        """Refuses a user's prior that cannot serve a varied neutrino mass, and notes what any other omits."""
+        data = self.probe.data
+        masses = [key.split("--")[1] for key in record.NEUTRINO_MASSES if key in varied]
         if not masses or data.quantities == ("ombh2",):
             return
-        if data.dataset == "custom" and (
-            mixed := [name for name in ("ommh2", "R") if name in data.quantities]
-        ):
+        mixed = [name for name in ("ommh2", "R") if name in data.quantities]
+        if mixed and data.dataset == "custom":
             raise InputError(
                 f"{masses[0]} is varied, but {mixed[0]} in the CMB's data_file includes the neutrino mass "
                 f"that its own fit assumed, so the limit on {masses[0]} would be wrong. Give ombch2 or omch2 "
