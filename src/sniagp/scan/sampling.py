@@ -20,7 +20,7 @@ from sniagp.scan.space import Space, Values
 _OF_THE_RUN = ("f_live", "n_shell", "n_eff", "discard_exploration", "verbose")
 _PAUSE, _WRITING_SHARE = 10.0, 0.05  # the least seconds between checkpoints, and the most time that they take
 _SLOW = 0.02  # seconds a call, from which four networks save more in calls than they cost in training
-_SMALL_NETWORK = {"hidden_layer_sizes": (32, 16), "tol": 1e-4, "n_iter_no_change": 5}
+_SMALL_NETWORK = {"hidden_layer_sizes": (64, 32, 16), "tol": 1e-4, "n_iter_no_change": 6}
 _NEGLIGIBLE = 20.0  # the drop in ln of a sample's share, beyond which no row that is shown can need it
 _PATIENCE = 50_000  # cheap calls for each parameter, after which a chain that has explored stops
 _WITNESSES = (
@@ -66,14 +66,17 @@ class Draws(NamedTuple):
 
 def _settings(space: Space, plan: Plan, index: int, options: NautilusOptions) -> dict[str, Any]:
     source, count = space.source, max(len(space.names), 5)
-    if source.seconds is None:  # Calls cost less than nautilus's own work, which large batches spread.
-        settings: dict[str, Any] = {"n_live": 60 * count, "n_batch": 2000, "f_live": 0.2}
-        settings["n_networks"] = int(plan.awkward)
-    else:
-        batch = source.ranks * math.ceil((100 if source.seconds > _SLOW else 300) / source.ranks)
-        settings = {"n_live": 40 * count, "n_batch": batch, "n_networks": 4 if source.seconds > _SLOW else 1}
-    if source.seconds is None or source.seconds < _SLOW:
+    settings: dict[str, Any]
+    if source.seconds is not None:
+        slow = source.seconds > _SLOW
+        batch = source.ranks * math.ceil((100 if slow else 300) / source.ranks)
+        settings = {"n_live": 40 * count, "n_batch": batch, "n_networks": 4 if slow else 1}
+        settings["neural_network_kwargs"] = {} if slow else _SMALL_NETWORK
+    elif plan.awkward:  # Few live points would lose the thin branches of such a posterior.
+        settings = {"n_live": 250 * count, "n_batch": 1500, "n_networks": 1, "f_live": 0.02}
         settings["neural_network_kwargs"] = _SMALL_NETWORK
+    else:  # Calls cost less than nautilus's own work, which large batches spread.
+        settings = {"n_live": 60 * count, "n_batch": 2000, "n_networks": 0, "f_live": 0.2}
     run = {"f_live": 0.05, "n_eff": float(plan.target), "discard_exploration": True}
     settings = run | settings | options.given | {"verbose": bool(options.verbose)}
     settings["seed"] = max(options.seed or 0, 0) + 1000 * index
@@ -169,7 +172,7 @@ class Run:
 def survey(space: Space, plan: Plan) -> tuple[Array, Array]:
     """The (n, parameters) points of a short chain, and their weights. It costs little if calls do."""
     count = max(len(space.names), 5)
-    short = {"n_live": 50 * count, "n_batch": 1000, "n_eff": 30 * count**2, "f_live": 0.1}
+    short = {"n_live": 80 * count, "n_batch": 1000, "n_eff": 30 * count**2, "f_live": 0.1}
     draws = Run(space, plan, 0, NautilusOptions.parse(short | {"discard_exploration": False}), None).finish(
         "Exploring"
     )

@@ -16,7 +16,7 @@ from sniagp.scan.space import Space
 
 _TRIALS, _ROUNDS = 3000, 8  # points at which the coordinates are tried, and the most times they are refitted
 _ENOUGH, _GOOD = 400, 0.3  # effective samples that a fit needs, and the share of the trials that ends it
-_EASY, _FEWER = 0.25, 5000  # the share from which ellipsoids suffice, and the effective samples below it
+_EASY, _FEWER = 0.2, 5000  # the share from which ellipsoids suffice, and the effective samples below it
 
 
 def _trial(space: Space, plan: Plan, seed: int) -> tuple[Array, Array]:
@@ -31,25 +31,25 @@ def _probed(plan: Plan, coordinates: Coordinates, probes: int) -> Plan:
     return replace(plan, coordinates=coordinates._replace(probes=np.array(probes)))
 
 
-def _suited(plan: Plan, efficiency: float) -> Plan:
-    """Where samples come dear, the chain asks for fewer of them and lets a network find its bounds."""
+def _chosen(straight: Plan, efficiency: float, otherwise: Plan) -> Plan:
+    """If no smooth map follows the posterior, the chain explores more and asks for fewer samples."""
     if efficiency > _EASY:
-        return replace(plan, awkward=np.array(False))
-    return replace(plan, target=np.minimum(plan.target, _FEWER))
+        return replace(straight, awkward=np.array(False))
+    return replace(otherwise, target=np.minimum(otherwise.target, _FEWER))
 
 
 def straightened(space: Space, plan: Plan) -> Plan:
-    if space.source.seconds is not None or not len(plan.coordinates.widths):
+    if space.source.seconds is not None:
         return plan
     if not all(parameter.one_mode for parameter in space.parameters):
         # Only the sampler, under the plain prior, can be trusted to find every mode. Probing saves it more
         # than it costs, unless the model's function must be called for one point at a time.
         model = space.source.dark_energy
-        samples = survey(
-            space, _probed(plan, plan.coordinates, int(model is None or model.function.broadcasts))
-        )
-        plan = _probed(plan, fit_coordinates(space, *samples, sampled=True), 1)
-        return _suited(plan, effective_samples(softmax(_trial(space, plan, 0)[1])) / _TRIALS)
+        plain = _probed(plan, plan.coordinates, int(model is None or model.function.broadcasts))
+        straight = _probed(plan, fit_coordinates(space, *survey(space, plain), sampled=True), 1)
+        return _chosen(straight, effective_samples(softmax(_trial(space, straight, 0)[1])) / _TRIALS, plain)
+    if not space.names:
+        return _chosen(plan, 1.0, plan)
     best, most = plan, 0.0
     for seed in range(_ROUNDS):
         points, log_densities = _trial(space, plan, seed)
@@ -61,4 +61,4 @@ def straightened(space: Space, plan: Plan) -> Plan:
         if most > _GOOD * _TRIALS or weights is None:
             break
         plan = replace(plan, coordinates=fit_coordinates(space, points, weights, sampled=True))
-    return _suited(best, most / _TRIALS)
+    return _chosen(best, most / _TRIALS, best)
