@@ -22,7 +22,8 @@ _NARROW = 0.2  # of its prior's range: a parameter whose deviation is smaller is
 _REACH = 5.0  # standard deviations, beyond which the polynomials stay constant
 _SAMPLES_FOR_A_TERM = 15  # effective samples that a fit needs for each term of its polynomial
 _FLATTER = 0.7  # the power of the weights in that fit, which makes it follow the tails too
-_WIDTH = 0.9  # of Student's t, in standard deviations: near the best match to a Gaussian
+_WORTH_A_DEGREE = 1.15  # the factor by which a higher degree must cut the scatter
+_WIDTH = 0.95  # of Student's t, in standard deviations: near the best match to a Gaussian
 _PROBE_STEP = 1e-3  # in ln H0, which is about the acoustic angle's error
 
 
@@ -121,6 +122,13 @@ def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
     return weights @ points, np.sqrt(weights @ (points - weights @ points) ** 2)
 
 
+def _regression(x: Array, y: Array, weights: Array, roots: Array, degree: int) -> tuple[Array, float]:
+    """The coefficients of y as a polynomial in x, fitted with weights roots^2, and the scatter about it."""
+    terms = _monomials(x, degree)
+    coefficients = np.linalg.lstsq(terms * roots[:, None], y * roots)[0]
+    return coefficients, float(np.sqrt(weights @ (y - terms @ coefficients) ** 2))
+
+
 def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) -> Coordinates:
     """From (n, parameters) points whose weights sum to 1.
 
@@ -145,9 +153,10 @@ def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) 
     standard, roots = ((points - means) / deviations)[:, order], weights ** (_FLATTER / 2 if sampled else 0.5)
     polynomials, widths = np.zeros((whitened.sum(), math.comb(len(order) + degree, degree))), []
     for k, polynomial in enumerate(polynomials, len(plain)):
-        terms = _monomials(standard[:, :k], degree)
-        polynomial[: terms.shape[1]] = np.linalg.lstsq(terms * roots[:, None], standard[:, k] * roots)[0]
-        missed = standard[:, k] - terms @ polynomial[: terms.shape[1]]
-        widths.append(_WIDTH * np.sqrt(weights @ missed**2))
+        fits = [_regression(standard[:, :k], standard[:, k], weights, roots, x) for x in range(1, degree + 1)]
+        # A needless term would send the polynomial astray in the tails, where there are few points.
+        coefficients, scatter = next(fit for fit in fits if fit[1] <= _WORTH_A_DEGREE * fits[-1][1])
+        polynomial[: len(coefficients)] = coefficients
+        widths.append(_WIDTH * scatter)
     shape = np.array(degree), polynomials, np.array(widths)
     return Coordinates(order, np.array(natural), means, deviations, *shape, probes=np.array(0))
