@@ -73,7 +73,7 @@ def _settings(space: Space, plan: Plan, index: int, options: NautilusOptions) ->
         settings = {"n_live": 40 * count, "n_batch": batch, "n_networks": 4 if slow else 1}
         settings["neural_network_kwargs"] = {} if slow else _SMALL_NETWORK
     elif plan.awkward:  # Few live points would lose the thin branches of such a posterior.
-        settings = {"n_live": 250 * count, "n_batch": 1500, "n_networks": 1, "f_live": 0.02}
+        settings = {"n_live": max(1500, 80 * count), "n_batch": 3000, "n_networks": 1, "f_live": 0.02}
         settings["neural_network_kwargs"] = _SMALL_NETWORK
     else:  # Calls cost less than nautilus's own work, which large batches spread.
         settings = {"n_live": 60 * count, "n_batch": 2000, "n_networks": 0, "f_live": 0.2}
