@@ -5,6 +5,7 @@ from timing import header, load_pipeline, mean_seconds, row
 
 import sniagp
 from sniagp.cosmology.batch import distances_at
+from sniagp.pipeline.distances import given_model
 
 # Each model's posterior with DESI, the CMB and Dovekie, roughly, as a mean and a deviation.
 BACKGROUND = {"hubble": (67.6, 0.6), "omega_m": (0.311, 0.005), "ombh2": (0.0224, 0.0001)}
@@ -13,7 +14,30 @@ MODELS = {
     "thawing": {"w0": (-0.96, 0.03)},
     "binned": {"w1": (-0.92, 0.05), "w2": (-0.95, 0.08), "w3": (-1.45, 0.17)},
     "sign_switch": {"z_switch": (2.86, 0.39)},
+    "transition": {"w0": (-0.92, 0.05), "z_t": (0.4, 0.1)},
+    "slow oscillation": {"size": (0.1, 0.05), "rate": (3, 0.5)},
+    "fast oscillation": {"size": (0.1, 0.05), "rate": (15, 2)},
 }
+OSCILLATION = {
+    "w": lambda z, size, rate: -1 + size * np.sin(rate * np.log1p(z)),
+    "null": {"size": 0},
+    "priors": {"size": (-0.3, 0.3), "rate": (1, 25)},
+}
+UNSHIPPED = {
+    "transition": {
+        "w": lambda z, w0, z_t: np.where(z < z_t, w0, -1),
+        "breaks": lambda z_t: [z_t],
+        "priors": {"w0": (-2, 0), "z_t": (0.01, 1)},
+    },
+    "slow oscillation": OSCILLATION,
+    "fast oscillation": OSCILLATION,
+}
+
+
+def model_of(name):
+    if name in UNSHIPPED:
+        return sniagp.DarkEnergy(**UNSHIPPED[name])
+    return None if name == "w0-wa" else sniagp.load_dark_energy(name)
 
 
 def draws(name, count):
@@ -26,9 +50,8 @@ def pipeline_of(name):
     if name == "w0-wa":
         return load_pipeline("des_desi_cmb")
     values = [f"cosmological_parameters.{key}={x / 2} {x} {x * 1.5}" for key, (x, _) in BACKGROUND.items()]
-    return load_pipeline(
-        "des_desi_cmb", f"distances.dark_energy={name}", "pipeline.values=values/empty.ini", values=values
-    )
+    with given_model(model_of(name), check_early=False):
+        return load_pipeline("des_desi_cmb", "pipeline.values=values/empty.ini", values=values)
 
 
 def call_seconds(count, rounds=7):
@@ -43,7 +66,7 @@ def call_seconds(count, rounds=7):
 
 def batch_seconds(name, count):
     """Of one call of distances_at for this many points, at 170 redshifts."""
-    model, z = None if name == "w0-wa" else sniagp.load_dark_energy(name), np.linspace(0.01, 2.33, 170)
+    model, z = model_of(name), np.linspace(0.01, 2.33, 170)
     return mean_seconds(lambda values: distances_at(z, values, model), [draws(name, count)], repeats=30)
 
 

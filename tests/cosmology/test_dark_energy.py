@@ -143,6 +143,13 @@ MISTAKES = [
     ("null = {'x': 0}\npriors['y'] = 0, 1\nw = lambda z, x, y: x + y - 1", r"line 4: null is not Lambda-CDM"),
     ("null = {'y': -1}\nw = lambda z, x: x", r"line 4: null names y, which is not in priors"),
     ("Null = {'x': -1}\nw = lambda z, x: x", r"line 4: nothing reads Null. Call it null"),
+    ("prior = priors; del priors\nw = lambda z, x=-1: x", r"line 4: nothing reads prior. Call it priors"),
+    ("w = lambda z, x, H0: x", r"line 4: the parameter H0 of w is called hubble here"),
+    ("w = lambda z, x, ombh2: x", r"line 4: w cannot take ombh2"),
+    ("priors = {'Om0': (0, 1)}\nw = lambda z, Om0: -Om0", r"line 4: Om0 would be fitted apart from omega_m"),
+    ("w = lambda z, x: (x, z)", r"line 4: w must return one number for each redshift"),
+    ("w = lambda z, x: x\nbreaks = lambda x: [[1, 2], 3]", r"line 5: breaks must return a list"),
+    ("import sys\nw = lambda z, x: sys.exit(1)", r"line 5: SystemExit"),
     ("priors = {'x': (0, -2)}\nw = lambda z, x: x", r"line 4: the prior of x must be \(low, high\)"),
     ("priors = {'x': (0, 1), 'X': (0, 1)}\nw = lambda z, x, X: x", r"line 4: priors has x twice"),
     ("priors = {'omega_m': (0, 1)}\nw = lambda z, omega_m: -1", r"line 4: omega_m cannot name"),
@@ -160,6 +167,15 @@ def test_a_mistake_gives_its_line_and_the_remedy(text, message, tmp_path):
     with pytest.raises(InputError, match=message) as caught:
         load_dark_energy(write(tmp_path / "mine.py", HEAD + text))
     assert "mine.py" in str(caught.value)
+
+
+def test_a_model_that_swamps_the_early_universe_has_a_positive_horizon():
+    model = DarkEnergy(w=lambda z, w1: -0.9 + w1 * z, priors={"w1": (-1, 1)})
+    slopes = np.linspace(0.05, 1, 20)
+    assert (distances_at([1.0], POINT | {"w1": slopes}, model).rs_zdrag > 0).all()
+    for slope in slopes:
+        distances = sniagp.flrw(**POINT, dark_energy=model, w1=slope)
+        assert 0 < distances.thetastar < 1e-3 and 0 < distances.rs_zdrag < 1e-3
 
 
 def test_a_fine_table_needs_no_breaks():

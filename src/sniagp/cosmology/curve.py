@@ -12,7 +12,7 @@ from sniagp.cosmology.panels import NODES, Redshifts
 _HEAD = 3  # numbers before the edges in a packed curve
 
 
-class Curve(NamedTuple):
+class DistanceSeries(NamedTuple):
     """D_C in Mpc as a polynomial on each of the panels that it was integrated on."""
 
     hubble: float

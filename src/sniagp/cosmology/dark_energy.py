@@ -16,7 +16,7 @@ from sniagp.cosmology import expansion, model_checks
 from sniagp.cosmology.expansion import X_END, Values
 from sniagp.cosmology.model_file import ModelFile
 from sniagp.cosmology.panels import Panels, Redshifts, highest_terms
-from sniagp.cosmology.user_function import COSMOLOGICAL, UserFunction, failure
+from sniagp.cosmology.user_function import COSMOLOGICAL, UserFunction, cosmological_name, failure
 from sniagp.errors import InputError, nearest
 from sniagp.folders import shipped
 
@@ -112,6 +112,11 @@ class DarkEnergy:
 
     def _read_priors(self, priors: Mapping[str, Any], null: Any) -> None:
         for name, limits in priors.items():
+            if (meant := cosmological_name(name)) and name.lower() != meant:
+                raise InputError(
+                    f"{self.place('priors')}: {name} would be fitted apart from {meant}. If it is the same "
+                    f"thing, call the argument {meant} and remove it from priors. Otherwise rename it."
+                )
             if name.lower() in _RESERVED or not (name.isidentifier() and name.isascii()):
                 raise InputError(
                     f"{self.place('priors')}: {name} cannot name a model's own parameter. Use ASCII "
@@ -280,8 +285,8 @@ def load_dark_energy(file: "str | os.PathLike[str] | DarkEnergy") -> DarkEnergy:
             f"{failure(error, source.texts, str(path))}. Correct that line: the file is run as Python."
         ) from error
     given = {name: names[name] for name in _KEYWORDS if name in names}
-    model = DarkEnergy(**given, _file=source)
-    for slip, meant in {"nulls": "null", "Null": "null", "NULL": "null", "label": "labels"}.items():
-        if isinstance(names.get(slip), Mapping) and meant not in given:
-            raise InputError(f"{model.place(slip)}: nothing reads {slip}. Call it {meant}.")
-    return model
+    for meant in {"priors", "null", "labels"} - given.keys():
+        for name, value in names.items():
+            if name.lower().rstrip("s") == meant.rstrip("s") and isinstance(value, Mapping):
+                raise InputError(f"{source.place(name)}: nothing reads {name}. Call it {meant}.")
+    return DarkEnergy(**given, _file=source)

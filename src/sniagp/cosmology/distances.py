@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sniagp.arrays import Array
-from sniagp.cosmology.curve import Curve
+from sniagp.cosmology.curve import DistanceSeries
 from sniagp.cosmology.dark_energy import DarkEnergy, load_dark_energy
 from sniagp.cosmology.friedmann import (
     H_FLOOR,
@@ -30,6 +30,7 @@ from sniagp.errors import InputError
 from sniagp.options import Options, between, refuse_unknown
 
 LAMBDA = {"w": -1.0, "wa": 0.0}  # a cosmological constant
+_PER_C = np.array(1 / C)  # NumPy multiplies by an array sooner than by a float
 
 
 class Distances(NamedTuple):
@@ -50,7 +51,7 @@ class Distances(NamedTuple):
     ombh2: float | None = None
     omch2: float | None = None
     ommh2: float | None = None  # with the massive neutrino
-    curve: Curve | None = None  # of a model that is too rough to be read from the grid by a spline
+    curve: DistanceSeries | None = None  # of a model that is too rough to be read from the grid by a spline
 
     @property
     def d_a(self) -> Array:
@@ -86,7 +87,7 @@ class _Friedmann:
 
     def __init__(self, x: Array) -> None:
         self._powers = np.exp(np.outer([3, 2, 0], x))
-        self._dark_energy = w0wa_exponents(x)
+        self._dark_energy = np.vstack([w0wa_exponents(x), np.ones(len(x))])
 
     def __call__(self, parts: tuple[float, ...], w: float, wa: float) -> Array:
         matter, curvature, dark_energy = parts
@@ -95,7 +96,9 @@ class _Friedmann:
         if w == -1 and wa == 0:
             return np.array(parts).dot(self._powers)
         squared = np.array((matter, curvature, 0.0)).dot(self._powers)
-        squared += dark_energy * np.exp(np.array((1 + w, wa)).dot(self._dark_energy))
+        if dark_energy:  # its size goes into the exponent, which saves a product
+            size = np.exp(np.array((1 + w, wa, math.log(abs(dark_energy)))).dot(self._dark_energy))
+            (np.add if dark_energy > 0 else np.subtract)(squared, size, squared)
         return squared
 
 
@@ -108,7 +111,7 @@ class Grid:
         self.nodes[-1] = zmax
         self.z = self.nodes[::2].copy()
         simpson = np.append(1.0, np.tile([4.0, 2.0], nz - 1))
-        self._weights, self._per_c = C * (1 + self.nodes) * simpson * half_step / 6, np.full(nz, 1 / C)
+        self._weights = C * (1 + self.nodes) * simpson * half_step / 6
         self._friedmann = _Friedmann(x)
 
     def comoving(self, h: Array) -> Array:
@@ -119,7 +122,7 @@ class Grid:
 
     def _physical(self, h: Array) -> Distances:
         d_c = self.comoving(h)
-        return Distances(self.z, d_c, d_c, h[::2] * self._per_c)
+        return Distances(self.z, d_c, d_c, h[::2] * _PER_C)
 
     def flat(self, h: Array) -> Distances:
         """Flat-space distances from H in km/s/Mpc at `nodes`."""
@@ -171,7 +174,7 @@ class RadiationGrid:
         h = np.sqrt(squared)
         d_c = self._grid.comoving(h[:late])
         early = early_fields(self._horizons(h[late:], ombh2), hubble, omega_m, omega_k, ombh2, mnu)
-        return Distances(z, d_c, transverse(d_c, hubble, omega_k), h[:late:2] / C, unphysical, *early)
+        return Distances(z, d_c, transverse(d_c, hubble, omega_k), h[:late:2] * _PER_C, unphysical, *early)
 
 
 @lru_cache(maxsize=8)

@@ -25,6 +25,9 @@ X_END = 16.8  # in ln(1 + z). What the sound horizon gains before this is added 
 _EDGES = (0.0, 0.2917, 0.6871, 1.3913, 2.9, 4.8, X_PIVOT, 9.3, 12.5, X_END)
 _MOST_PANELS = 1000
 _LARGEST_LOG = 300.0  # of a density, so that nothing overflows
+# A sound horizon is the difference of two integrals. Where dark energy swamps the early universe it is lost
+# in their rounding, and must still be positive, since BAO and the CMB divide by it.
+_LEAST_HORIZON = 1e-17
 
 
 class Fluid(Protocol):
@@ -206,7 +209,7 @@ def horizons(panels: Panels, past: History, ombh2: Any) -> tuple[Array, tuple[Ar
     panel, t, _ = locate(panels.edges, np.log1p(epochs))
     panel, terms = panel % panels.count, powers(t)
     whole = travelled[:, -1].sum(axis=1, keepdims=True) + sound[:, -1:]
-    rulers = whole - np.einsum("knm,nmk->nm", terms, travelled[rows, panel])
+    rulers = np.maximum(whole - np.einsum("knm,nmk->nm", terms, travelled[rows, panel]), _LEAST_HORIZON)
     distances = np.einsum("knm,nmk->nm", terms, series[rows, panel])
     return series, (epochs[:, :1], epochs[:, 1:], rulers[:, :1], rulers[:, 1:], distances[:, :1])
 
@@ -219,7 +222,8 @@ def one_horizon(panels: Panels, past: History, ombh2: float) -> tuple[Array, tup
     whole = sum(both[1, -1].tolist()) + sound.item(-1)
     distance, at_star = values_at(edges, both, math.log1p(epochs[0]))
     (at_drag,) = values_at(edges, both[1:], math.log1p(epochs[1]))
-    return both[:1], (*epochs, whole - at_star, whole - at_drag, distance)
+    rulers = max(whole - at_star, _LEAST_HORIZON), max(whole - at_drag, _LEAST_HORIZON)
+    return both[:1], (*epochs, *rulers, distance)
 
 
 def as_columns(values: Mapping[str, Any]) -> tuple[Values, int]:

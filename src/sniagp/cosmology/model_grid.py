@@ -10,7 +10,7 @@ from scipy.integrate import cumulative_trapezoid
 
 from sniagp.arrays import Array
 from sniagp.cosmology import expansion
-from sniagp.cosmology.curve import Curve
+from sniagp.cosmology.curve import DistanceSeries
 from sniagp.cosmology.dark_energy import DarkEnergy
 from sniagp.cosmology.expansion import X_END, Values
 from sniagp.cosmology.friedmann import H_FLOOR, C, check_plausible, early_fields
@@ -70,7 +70,7 @@ class ModelGrid:
         else:
             series, horizons = expansion.one_horizon(panels, past, ombh2)
             early = early_fields(horizons, hubble, point["omega_m"], omega_k, ombh2, mnu)
-        curve = Curve(hubble, omega_k, panels.lasting, panels.edges, C * series)
+        curve = DistanceSeries(hubble, omega_k, panels.lasting, panels.edges, C * series)
         marks = None if past.deficit is None else self._marks(model, point, panels, past.deficit[0])
         smooth = panels.lasting and self._fine and model.is_smooth
         return self.z, *curve.distances(self._at), marks, *early, None if smooth else curve

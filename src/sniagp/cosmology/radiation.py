@@ -70,11 +70,13 @@ class Horizons:
         # From 1 / H at the early nodes to the series of its integral over da / a^2, from a = 0.
         series = np.linalg.inv(chebyshev.chebvander(x, _EARLY_NODES - 1)) / early**2
         integral = chebyshev.chebint(series, lbnd=-1, scl=_A_SPLIT / 2)
-        self._orders, self._sound = np.arange(_EARLY_NODES + 1.0), integral / math.sqrt(3)
+        # The speed of sound is 1 / sqrt(3 (1 + loading ombh2)), and its constant part goes into the matrix.
+        loading = BARYON_LOADING * early
+        self._sound, self._per_loading = integral / np.sqrt(3 * loading), 1 / loading
+        self._orders = np.kron(np.eye(2), np.arange(_EARLY_NODES + 1.0))  # for two epochs at once
         # The series of the distance: the whole integral, which is its constant term, less that part.
         self._light = np.pad(-integral, [(0, 0), (_LATE_NODES + 1, 0)])
         self._light[0] += np.concatenate([half * weights / late, [0], integral.sum(axis=0)])
-        self._loading = BARYON_LOADING * early
 
     def __call__(self, h: Array, ombh2: float) -> tuple[float, float, float, float, float]:
         """z_star and z_drag, the sound horizon at each, and the comoving distance to z_star.
@@ -83,8 +85,8 @@ class Horizons:
         """
         z_star, z_drag = redshifts(ombh2, h.item(_LATE_NODES))
         inverse = np.reciprocal(h)
-        sound = self._sound.dot(inverse[-_EARLY_NODES:] / np.sqrt(1.0 + ombh2 * self._loading))
-        star = np.cos(math.acos(2 / _A_SPLIT / (1 + z_star) - 1) * self._orders)
-        drag = np.cos(math.acos(2 / _A_SPLIT / (1 + z_drag) - 1) * self._orders)
-        distance = float(star.dot(self._light.dot(inverse)))
-        return z_star, z_drag, float(star.dot(sound)), float(drag.dot(sound)), distance
+        sound = self._sound.dot(inverse[-_EARLY_NODES:] / np.sqrt(self._per_loading + ombh2))
+        angles = math.acos(2 / _A_SPLIT / (1 + z_star) - 1), math.acos(2 / _A_SPLIT / (1 + z_drag) - 1)
+        terms = np.cos(np.array(angles).dot(self._orders)).reshape(2, -1)
+        rs_star, rs_drag = terms.dot(sound).tolist()
+        return z_star, z_drag, rs_star, rs_drag, terms.dot(self._light.dot(inverse)).item(0)

@@ -29,9 +29,10 @@ _COEFFICIENTS = np.array([  # from CAMB 1.6.5
 
 
 def _log(value: Any, limits: tuple[float, float], origin: float) -> Any:
+    low, high = limits
     if isinstance(value, np.ndarray):
-        return np.log(np.minimum(np.maximum(value, limits[0]), limits[1]) / origin)
-    return math.log(min(max(value, limits[0]), limits[1]) / origin)
+        return np.log(np.minimum(np.maximum(value, low), high) / origin)
+    return math.log((low if value < low else high if value > high else value) / origin)
 
 
 def _quartic(x: Any, y: Any, one: Any) -> tuple[Any, ...]:

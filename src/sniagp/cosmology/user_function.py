@@ -11,6 +11,18 @@ from sniagp.arrays import Array
 from sniagp.errors import InputError, nearest
 
 COSMOLOGICAL = ("hubble", "omega_m", "omega_k")  # what a model may take beside its own parameters
+# What papers call those. Under such a name a model would get a second, independent copy of the parameter.
+_USUAL_NAMES = {
+    "hubble": ("h0", "hubble0", "hubbleconstant"),
+    "omega_m": ("om", "om0", "omm", "omegam", "omegam0", "omega0m", "omegamatter"),
+    "omega_k": ("ok", "ok0", "omk", "omegak", "omegak0"),
+}
+
+
+def cosmological_name(name: str) -> str | None:
+    """The one of `COSMOLOGICAL` that this name stands for, if any."""
+    plain = name.lower().replace("_", "")
+    return next((ours for ours, others in _USUAL_NAMES.items() if plain in others), None)
 
 
 def failure(error: BaseException, files: Collection[str], otherwise: str) -> str:
@@ -63,11 +75,20 @@ class UserFunction:
             elif argument.name.lower() in valid:
                 matched[argument.name.lower()] = argument.name
             elif argument.default is argument.empty and argument.kind is not argument.VAR_POSITIONAL:
-                raise InputError(
-                    f"{self.place}: the parameter {argument.name} of {self.name} has no prior. Add "
-                    f'"{argument.name}": (low, high) to priors. {nearest(argument.name, valid)}'
-                )
+                raise InputError(f"{self.place}: {self._unknown(argument.name, valid)}")
         return matched
+
+    def _unknown(self, argument: str, valid: list[str]) -> str:
+        if meant := cosmological_name(argument):
+            return f"the parameter {argument} of {self.name} is called {meant} here. Rename it."
+        if argument.lower() in ("ombh2", "mnu"):
+            return (
+                f"{self.name} cannot take {argument}. Beside its own, it may take {', '.join(COSMOLOGICAL)}."
+            )
+        return (
+            f'the parameter {argument} of {self.name} has no prior. Add "{argument}": (low, high) to priors. '
+            f"{nearest(argument, valid)}"
+        )
 
     def _keywords(self, values: Mapping[str, Any]) -> dict[str, Any]:
         try:
@@ -82,9 +103,12 @@ class UserFunction:
         """At one point, whose parameters are NumPy's floats, so that 1 / 0 is not an exception."""
         try:
             result = self.function(**point) if z is None else self.function(z.copy(), **point)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(self._explain(error, z, point)) from error
-        array = np.asarray(result)
+        try:
+            array = np.asarray(result)
+        except ValueError:  # a list of things with different shapes
+            array = np.asarray(None)
         if z is not None and array.dtype == z.dtype and array.shape == z.shape:
             return array
         if array.dtype.kind == "c":
@@ -95,7 +119,7 @@ class UserFunction:
             raise InputError(f"{self.place}: {self.name} must return {wanted}, but returned {found}.")
         return array.astype(float)
 
-    def _explain(self, error: Exception, z: Array | None, point: Mapping[str, Any]) -> str:
+    def _explain(self, error: BaseException, z: Array | None, point: Mapping[str, Any]) -> str:
         message = failure(error, self._files, self.place)
         if z is not None and isinstance(error, TypeError | ValueError):
             try:

@@ -5,7 +5,7 @@ straight to CosmoSIS's C interface, with no release of the interpreter's lock.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from ctypes import POINTER, PyDLL, c_bool, c_char_p, c_double, c_int, c_void_p
 from typing import Any
 
@@ -30,9 +30,9 @@ def c_function(name: str, *arguments: Any, result: Any = c_int) -> Any:
 
 _has = c_function("has_value", result=c_bool)
 _get = c_function("get_double", POINTER(c_double))
-_put = c_function("put_double", c_double)
+put_double = c_function("put_double", c_double)
 _put_int = c_function("put_int", c_int)
-put_doubles = c_function("put_double_array_1d", POINTER(c_double), c_int)
+put_doubles = c_function("put_double_array_1d", c_void_p, c_int)  # an address is the quickest to pass
 
 
 def has(block: DataBlock, section: str, name: str) -> bool:
@@ -42,13 +42,13 @@ def has(block: DataBlock, section: str, name: str) -> bool:
 def put(block: DataBlock, section: str, values: Mapping[bytes, float]) -> list[bytes]:
     """Writes numbers. Returns the names that were taken, whose values stay as they were."""
     pointer, in_section = block._ptr, section.encode()
-    return [name for name, value in values.items() if _put(pointer, in_section, name, value)]
+    return [name for name, value in values.items() if put_double(pointer, in_section, name, value)]
 
 
 def put_array(block: DataBlock, section: str, name: str, values: Array) -> None:
     """Writes a new (n,) array of floats."""
-    first = c_double.from_buffer(values.astype(float))
-    if put_doubles(block._ptr, section.encode(), name.encode(), first, len(values)):
+    data = values.astype(float, copy=False).tobytes()
+    if put_doubles(block._ptr, section.encode(), name.encode(), data, len(values)):
         raise InputError(f"An earlier module has already written {section}/{name}.")
 
 
@@ -67,6 +67,30 @@ def number(block: DataBlock, section: str, name: str, default: float | None = No
     if not math.isfinite(value := found.value):
         raise InputError(f"[{section}] {name} = {value} must be finite.")
     return value
+
+
+class NumberReader:
+    """`number` for the same parameters at every point, which is quicker. Each is (section, name, default)."""
+
+    def __init__(self, parameters: Iterable[tuple[str, str, float | None]]) -> None:
+        self._parameters = [(section.encode(), name.encode(), name, x) for section, name, x in parameters]
+        self._found = c_double()
+        self._absent = {name for _, _, name, default in self._parameters if default is not None}  # so far
+
+    def __call__(self, block: DataBlock) -> dict[str, float]:
+        pointer, found, absent = block._ptr, self._found, self._absent
+        values: dict[str, Any] = {}
+        for section, called, name, default in self._parameters:
+            if name in absent:
+                if not _has(pointer, section, called):
+                    values[name] = default
+                    continue
+                absent.discard(name)
+            if _get(pointer, section, called, found) or not math.isfinite(value := found.value):
+                values[name] = float(number(block, section.decode(), name, default))  # whole, or a mistake
+            else:
+                values[name] = value
+        return values
 
 
 def write_all(block: DataBlock, section: str, values: Mapping[str, Any]) -> None:
@@ -88,9 +112,9 @@ class LikelihoodWriter:
     def __call__(self, block: DataBlock, chi2: float, log_det: float) -> None:
         pointer = block._ptr
         if (
-            _put(pointer, b"likelihoods", self._like, -0.5 * (chi2 + log_det))
-            or _put(pointer, b"data_vector", self._chi2, chi2)
-            or _put(pointer, b"data_vector", self._log_det, log_det)
+            put_double(pointer, b"likelihoods", self._like, -0.5 * (chi2 + log_det))
+            or put_double(pointer, b"data_vector", self._chi2, chi2)
+            or put_double(pointer, b"data_vector", self._log_det, log_det)
             or _put_int(pointer, b"data_vector", self._n_name, self._n)
         ):
             raise InputError(

@@ -5,18 +5,19 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from cosmosis import DataBlock
 
 from sniagp.cosmology.dark_energy import SECTION as MODEL
 from sniagp.cosmology.dark_energy import DarkEnergy, load_dark_energy
-from sniagp.cosmology.distances import Distances, Grid, GridOptions, RadiationGrid
+from sniagp.cosmology.distances import LAMBDA, Distances, Grid, GridOptions, RadiationGrid
 from sniagp.cosmology.model_grid import ModelGrid
 from sniagp.cosmology.radiation import MNU
 from sniagp.errors import InputError
 from sniagp.model.parameters import COSMOLOGY
-from sniagp.pipeline.block import has, number, put
+from sniagp.pipeline.block import NumberReader, has, number, put, put_double
 from sniagp.pipeline.distance_section import SECTION, DistanceWriter
 from sniagp.pipeline.ignored_parameters import IgnoredParameters, lookalikes
 from sniagp.pipeline.module import Module
@@ -25,6 +26,11 @@ from sniagp.pipeline.runs.dark_energy import refuse_beside_model
 logger = logging.getLogger(__name__)
 
 _GIVEN = ContextVar[tuple[DarkEnergy | None, bool]]("given_model", default=(None, True))
+_COSMOLOGY, _DISTANCES = COSMOLOGY.encode(), SECTION.encode()
+# The parameters in the order that a grid's flrw takes them, each with its default if it has one.
+_LATE, _EARLY = {"hubble": None, "omega_m": None, "omega_k": 0.0, **LAMBDA}, {"ombh2": None, "mnu": MNU}
+_DERIVED = (b"rs_zdrag", b"zdrag", b"zstar", b"thetastar", b"cmbshift")
+_derived = attrgetter(*map(bytes.decode, _DERIVED))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,42 +39,30 @@ class DistancesOptions(GridOptions):
     dark_energy: str = "none"  # a model's file, or the name of a shipped one
 
 
-def _hubble(block: DataBlock) -> float:
-    """H0 in km/s/Mpc, from `hubble` or `h0`. Writes whichever is missing."""
-    if not has(block, COSMOLOGY, "h0"):
-        hubble = number(block, COSMOLOGY, "hubble")
-        put(block, COSMOLOGY, {b"h0": hubble / 100})
-    elif not has(block, COSMOLOGY, "hubble"):
-        hubble = 100 * number(block, COSMOLOGY, "h0")
-        put(block, COSMOLOGY, {b"hubble": hubble})
-    else:
-        hubble, h0 = number(block, COSMOLOGY, "hubble"), number(block, COSMOLOGY, "h0")
-        if abs(hubble - 100 * h0) > 1e-6 * abs(hubble):
-            raise InputError(f"hubble = {hubble:g} and h0 = {h0:g} disagree. Give only one of them.")
-    return hubble
+def _complete_hubble(block: DataBlock) -> None:
+    """Beside `h0`, writes `hubble` in km/s/Mpc, or checks the one that is there."""
+    h0 = number(block, COSMOLOGY, "h0")
+    if not has(block, COSMOLOGY, "hubble"):
+        put(block, COSMOLOGY, {b"hubble": 100 * h0})
+    elif abs((hubble := number(block, COSMOLOGY, "hubble")) - 100 * h0) > 1e-6 * abs(hubble):
+        raise InputError(f"hubble = {hubble:g} and h0 = {h0:g} disagree. Give only one of them.")
 
 
-def _ombh2(block: DataBlock, hubble: float) -> float:
-    """From `ombh2` or `omega_b`. Writes the first if it is missing."""
-    if not has(block, COSMOLOGY, "ombh2") and has(block, COSMOLOGY, "omega_b"):
-        put(block, COSMOLOGY, {b"ombh2": number(block, COSMOLOGY, "omega_b") * (hubble / 100) ** 2})
-    return number(block, COSMOLOGY, "ombh2")
+def _complete_ombh2(block: DataBlock) -> None:
+    h = number(block, COSMOLOGY, "hubble") / 100
+    put(block, COSMOLOGY, {b"ombh2": number(block, COSMOLOGY, "omega_b") * h**2})
 
 
-def _write_early(block: DataBlock, model: Any) -> None:
-    derived = {
-        b"rs_zdrag": model.rs_zdrag,
-        b"zdrag": model.zdrag,
-        b"zstar": model.zstar,
-        b"thetastar": model.thetastar,
-        b"cmbshift": model.cmbshift,
-    }
-    for name in put(block, SECTION, derived):
-        raise InputError(
-            f"radiation = T computes {name.decode()}, but [distances] already has it. Remove it from the "
-            "values file, or set radiation = F to sample it."
-        )
-    put(block, COSMOLOGY, {b"omch2": model.omch2, b"ommh2": model.ommh2})  # any that is there was checked
+def _write_early(block: DataBlock, distances: Any) -> None:
+    address = block._ptr
+    for name, value in zip(_DERIVED, _derived(distances)):
+        if put_double(address, _DISTANCES, name, value):
+            raise InputError(
+                f"radiation = T computes {name.decode()}, but [distances] already has it. Remove it from the "
+                "values file, or set radiation = F to sample it."
+            )
+    put_double(address, _COSMOLOGY, b"omch2", distances.omch2)  # any that is there was checked
+    put_double(address, _COSMOLOGY, b"ommh2", distances.ommh2)
 
 
 @contextmanager
@@ -95,10 +89,13 @@ class DistancesModule(Module):
         self._grid = Grid(settings.zmax, settings.nz)
         self._with_radiation = RadiationGrid(self._grid) if settings.radiation else None
         self._write = DistanceWriter(self._grid.z)
+        defaults = _LATE | _EARLY if settings.radiation else _LATE
+        self._parameters = NumberReader((COSMOLOGY, name, x) for name, x in defaults.items())
         self._ignored: IgnoredParameters | None = None
         model, self.checks_early = _GIVEN.get()
         if model is None and settings.dark_energy.lower() != "none":
             model = load_dark_energy(settings.dark_energy)
+        self._own_parameters = NumberReader((MODEL, name, None) for name in (model.priors if model else ()))
         if model is not None:
             self.dark_energy, self.fingerprint = model, model.digest
             self._model_grid = ModelGrid(self._grid.z, model.fixed_breaks)
@@ -108,40 +105,39 @@ class DistancesModule(Module):
     def parameter_names(self) -> Mapping[str, Collection[str]]:
         return {MODEL: list(self.dark_energy.priors)} if self.dark_energy else {}
 
-    def _background(self, block: DataBlock) -> tuple[float, ...]:
-        """hubble, omega_m and omega_k, and with radiation ombh2 and mnu."""
+    def _background(self, block: DataBlock) -> dict[str, float]:
+        """hubble, omega_m, omega_k, w and wa, and with radiation ombh2 and mnu.
+
+        Also writes h0 or hubble, whichever is missing, and ombh2 if only omega_b is given.
+        """
         if self._ignored is None:
             self._ignored = IgnoredParameters(block, self.radiation)
-        hubble = _hubble(block)
-        values: tuple[float, ...] = (
-            hubble,
-            number(block, COSMOLOGY, "omega_m"),
-            number(block, COSMOLOGY, "omega_k", 0.0),
-        )
-        if self.radiation:
-            values += _ombh2(block, hubble), number(block, COSMOLOGY, "mnu", MNU)
+        if has_h0 := has(block, COSMOLOGY, "h0"):
+            _complete_hubble(block)
+        if "omega_b" in self._ignored.present and not has(block, COSMOLOGY, "ombh2"):
+            _complete_ombh2(block)
+        point = self._parameters(block)
+        if not has_h0:
+            put_double(block._ptr, _COSMOLOGY, b"h0", point["hubble"] / 100)
         if self._ignored.present:
-            self._ignored.check(block, *values)
-        return values
-
-    def cosmology(self, block: DataBlock) -> dict[str, float]:
-        point = dict(zip(("hubble", "omega_m", "omega_k", "ombh2", "mnu"), self._background(block)))
-        if point["omega_k"] == 0:
-            del point["omega_k"]
-        for name in self.dark_energy.priors if self.dark_energy else ():
-            point[name] = float(number(block, MODEL, name))
+            self._ignored.check(block, point)
         return point
 
+    def cosmology(self, block: DataBlock) -> dict[str, float]:
+        point = self._background(block)
+        for name, usual in LAMBDA.items():
+            if (value := point.pop(name)) != usual and self.dark_energy:
+                refuse_beside_model(name, f"{value:g}", self.dark_energy)
+        if point["omega_k"] == 0:
+            del point["omega_k"]
+        return point | self._own_parameters(block)
+
     def execute(self, block: DataBlock) -> None:
-        w, wa = number(block, COSMOLOGY, "w", -1.0), number(block, COSMOLOGY, "wa", 0.0)
-        if self.dark_energy and (w != -1 or wa != 0):
-            refuse_beside_model(*(("w", f"{w:g}") if w != -1 else ("wa", f"{wa:g}")), self.dark_energy)
         if self.dark_energy and not self.cosmological_constant:
             distances = Distances._make(self._model_grid.fields(self.dark_energy, self.cosmology(block)))
             self._write_model(block, distances)
         else:
-            hubble, omega_m, omega_k, *early = self._background(block)
-            distances = (self._with_radiation or self._grid).flrw(hubble, omega_m, omega_k, w, wa, *early)
+            distances = (self._with_radiation or self._grid).flrw(*self._background(block).values())
             self._write(block, distances)
         if self.radiation:
             _write_early(block, distances)

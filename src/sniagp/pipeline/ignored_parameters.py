@@ -1,5 +1,7 @@
 """Parameters that `distances` does not read. Ignoring one would give a plausible, wrong number."""
 
+from collections.abc import Mapping
+
 from cosmosis import DataBlock
 
 from sniagp.cosmology.radiation import N_EFF, OMNUH2_PER_EV, T_CMB
@@ -33,20 +35,12 @@ class IgnoredParameters:
         names = ["omega_lambda", *_FIXED, *_DENSITIES] if radiation else ["omega_lambda"]
         self.present = [name for name in names if block.has_value(COSMOLOGY, name)]
 
-    def check(
-        self,
-        block: DataBlock,
-        hubble: float,
-        omega_m: float,
-        omega_k: float,
-        ombh2: float = 0,
-        mnu: float = 0,
-    ) -> None:
-        """Refuses any whose value is not the one that these parameters imply."""
+    def check(self, block: DataBlock, point: Mapping[str, float]) -> None:
+        """Refuses any whose value is not the one that `point`, the parameters that are read, implies."""
         for name in self.present:
             value = number(block, COSMOLOGY, name)
             if name == "omega_lambda":
-                if abs(value + omega_m + omega_k - 1) > 1e-3:
+                if abs(value + point["omega_m"] + point["omega_k"] - 1) > 1e-3:
                     raise InputError(
                         "omega_lambda is not 1 - omega_m - omega_k, and would be ignored. "
                         "Give omega_k in its place."
@@ -58,7 +52,9 @@ class IgnoredParameters:
                         "Remove it, or use camb in place of distances."
                     )
             else:
-                _check_density(name, value, (hubble / 100) ** 2, omega_m, ombh2, mnu)
+                _check_density(
+                    name, value, (point["hubble"] / 100) ** 2, point["omega_m"], point["ombh2"], point["mnu"]
+                )
 
 
 def _check_density(name: str, value: float, h2: float, omega_m: float, ombh2: float, mnu: float) -> None:

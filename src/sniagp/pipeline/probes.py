@@ -1,6 +1,7 @@
 """The bao and cmb modules, and what they share with chronometer_likelihood."""
 
 import logging
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -15,8 +16,8 @@ from sniagp.likelihoods.cmb import NO_HORIZON, CmbLikelihood
 from sniagp.likelihoods.gaussian import GaussianProbe, Prediction
 from sniagp.model.parameters import COSMOLOGY
 from sniagp.options import Options
-from sniagp.pipeline.block import LikelihoodWriter, has, number
-from sniagp.pipeline.distance_section import SECTION, read_exactly, read_unphysical
+from sniagp.pipeline.block import LikelihoodWriter, NumberReader, has
+from sniagp.pipeline.distance_section import SECTION, DistanceReader, read_unphysical
 from sniagp.pipeline.module import Module, OverlapOptions
 from sniagp.pipeline.runs import hooks, record
 from sniagp.pipeline.runs.overlap import shared_redshifts
@@ -83,7 +84,8 @@ class BaoModule(ProbeModule):
         self.claims = self.probe.redshifts.tolist()
         if shared_redshifts(self.claims, load_bao().z):
             self.overlaps = ("desi*",)
-        self._checked = False
+        self._distances, self._checked = DistanceReader(self.probe.to_data.own_grid, b"d_m", b"h"), False
+        self._ruler = NumberReader([(SECTION, "rs_zdrag", math.nan)])
         logger.info(f"{data.title}: {len(data.z)} measurements, z = {data.z.min():g} to {data.z.max():g}")
         for line in describe(data):
             logger.info(line)
@@ -92,9 +94,9 @@ class BaoModule(ProbeModule):
         if not self._checked:
             _refuse_replaced_horizon(block)
             self._checked = True
-        z, d_m, h, unphysical = read_exactly(block, self.probe.to_data.own_grid, b"d_m", b"h")
-        rs_zdrag = number(block, SECTION, "rs_zdrag") if has(block, SECTION, "rs_zdrag") else None
-        return self.probe.on_grid(z, d_m, h, rs_zdrag, unphysical)
+        z, d_m, h, unphysical = self._distances(block)
+        rs_zdrag = self._ruler(block)["rs_zdrag"]
+        return self.probe.on_grid(z, d_m, h, None if math.isnan(rs_zdrag) else rs_zdrag, unphysical)
 
 
 class CmbModule(ProbeModule):
@@ -119,7 +121,9 @@ class CmbModule(ProbeModule):
 
     def use_data(self, data: Measurements, like_name: str) -> None:
         self.use(CmbLikelihood(data), like_name)
-        self._inputs = [(COSMOLOGY if name.startswith("om") else SECTION, name) for name in self.probe.inputs]
+        self._inputs = NumberReader(
+            (COSMOLOGY if name.startswith("om") else SECTION, name, None) for name in self.probe.inputs
+        )
 
     def cmb_record(self) -> tuple[str, float | None]:
         """For the chain's header: the dataset, and the neutrino mass in eV that its ommh2 assumed."""
@@ -143,7 +147,10 @@ class CmbModule(ProbeModule):
             logger.info(GEOMETRY_ALONE)
 
     def predict(self, block: DataBlock) -> Prediction:
-        if not has(block, SECTION, "thetastar"):
-            raise InputError(NO_HORIZON)
-        model = {name: number(block, section, name) for section, name in self._inputs}
+        try:
+            model = self._inputs(block)
+        except InputError:
+            if not has(block, SECTION, "thetastar"):
+                raise InputError(NO_HORIZON) from None
+            raise
         return self.probe.from_values(model, read_unphysical(block))

@@ -21,8 +21,8 @@ from sniagp.model.options import ModelOptions
 from sniagp.model.process import every_gp_parameter
 from sniagp.model.templates import every_amplitude
 from sniagp.options import Options
-from sniagp.pipeline.block import LikelihoodWriter, has, number, write_all
-from sniagp.pipeline.distance_section import read_exactly
+from sniagp.pipeline.block import LikelihoodWriter, NumberReader, has, write_all
+from sniagp.pipeline.distance_section import DistanceReader
 from sniagp.pipeline.module import Module, OverlapOptions
 from sniagp.pipeline.runs import hooks
 
@@ -65,7 +65,8 @@ class SupernovaeModule(Module):
         self.likelihood = SupernovaLikelihood(sample, breaks=_earlier_breaks(), **vars(model))
         for note in self.likelihood.model.notes:
             logger.info(note)
-        self._parameters = [(parameter.section, parameter.name) for parameter in self.likelihood.sampled]
+        self._parameters = NumberReader((p.section, p.name, None) for p in self.likelihood.sampled)
+        self._distances = DistanceReader(self.likelihood.design.theory.own_grid, b"d_a")
         self._precision: Array | None = None
         self.marginalised = self.likelihood.marginalised
         self._calibration = CalibratedOptions(**CalibratedOptions.among(options)).calibration
@@ -98,13 +99,13 @@ class SupernovaeModule(Module):
 
     def inputs(self, block: DataBlock) -> Inputs:
         """The arguments of the likelihood's `evaluate` and `predict`."""
-        z, d_a, unphysical = read_exactly(block, self.likelihood.design.theory.own_grid, b"d_a")
+        z, d_a, unphysical = self._distances(block)
         if has(block, "chronometer_gp", "mu_covariance"):
             raise InputError(
                 "These distances come from chronometer_gp with mean_only = T, and their uncertainty would be "
                 "ignored. Set mean_only = F and sample u_1 to u_5, or use the evolution module."
             )
-        return z, d_a, {name: number(block, section, name) for section, name in self._parameters}, unphysical
+        return z, d_a, self._parameters(block), unphysical
 
     def execute(self, block: DataBlock) -> None:
         inputs = self.inputs(block)

@@ -25,39 +25,48 @@ class Mixture:
         return type(self)(matrix.T @ self.matrices @ matrix, self.log_dets)
 
     @cached_property
-    def _tables(self) -> tuple[Array, Array, Array, Array, list[float]]:
-        """The pairs (i, k <= i); the matrices from v_i v_k to each node's ln L, and from L to two sums; and
-        the size below which each v_i is negligible.
+    def _tables(self) -> list[tuple[float, Array, Array, Array]]:
+        """For each entry of v, from the last: the size below which it is negligible, the pairs (i, k <= i) up
+        to it, and the matrix from their v_i v_k to each node's ln L.
         """
         first, second = np.tril_indices(self.matrices.shape[1])
         exponents = self.matrices.T[first, second] * np.where(first == second, -0.5, -1.0)[:, None]
         exponents[0] -= self.log_dets / 2
         scales = np.sqrt(np.abs(self.matrices.diagonal(0, 1, 2)).max(axis=0))
-        sums = np.array([np.ones(len(self.log_dets)), self.log_dets])
-        return first, second, exponents, sums, (_NEGLIGIBLE / np.maximum(scales, _NEGLIGIBLE**4)).tolist()
+        negligible = (_NEGLIGIBLE / np.maximum(scales, _NEGLIGIBLE**4)).tolist()
+        counts = np.cumsum(np.arange(1, len(scales) + 1))
+        return [(size, first[:n], second[:n], exponents[:n]) for size, n in zip(negligible, counts)][::-1]
 
-    def _pairs(self, sizes: list[float]) -> int:
-        """How many of the pairs matter. Smooth distances leave the last half of v all but zero."""
-        count, negligible = len(sizes), self._tables[-1]
-        while count > 1 and abs(sizes[count - 1]) < negligible[count - 1]:
-            count -= 1
-        return count * (count + 1) // 2
+    @cached_property
+    def _to_sums(self) -> Array:
+        return np.array([np.ones(len(self.log_dets)), self.log_dets])
+
+    @cached_property
+    def _floor(self) -> Array:
+        return np.full(len(self.log_dets), _UNDERFLOW)
+
+    def _pairs(self, sizes: list[float]) -> tuple[float, Array, Array, Array]:
+        """The shortest table that will do. Smooth distances leave the last half of v all but zero."""
+        for table in self._tables:
+            if not abs(sizes.pop()) < table[0]:
+                break
+        return table
 
     def solve(self, v: Array) -> tuple[float, float]:
         """chi2, as its mean over the nodes' posterior, and the rest of -2 ln L."""
-        (first, second, to_exponents, to_sums, _), pairs = self._tables, self._pairs(v.tolist())
-        exponents = (v[first[:pairs]] * v[second[:pairs]]).dot(to_exponents[:pairs])
+        _, first, second, to_exponents = self._pairs(v.tolist())
+        exponents = (v[first] * v[second]).dot(to_exponents)
         highest = exponents.item(exponents.argmax())
         exponents -= highest
-        likes = np.exp(exponents)
-        total, log_det = to_sums.dot(likes).tolist()
+        likes = np.exp(np.maximum(exponents, self._floor))
+        total, log_det = self._to_sums.dot(likes).tolist()
         chi2 = -2 * (highest + float(likes.dot(exponents)) / total) - log_det / total
         return chi2, -2 * (highest + math.log(total)) - chi2
 
     def node_log_likes(self, vs: Array) -> Array:
         """(n, nodes) terms of the sum, as logarithms, at the (n, few) vectors."""
-        (first, second, to_exponents, *_), pairs = self._tables, self._pairs(np.abs(vs).max(axis=0).tolist())
-        return np.asarray((vs[:, first[:pairs]] * vs[:, second[:pairs]]) @ to_exponents[:pairs])
+        _, first, second, to_exponents = self._pairs(np.abs(vs).max(axis=0).tolist())
+        return np.asarray((vs[:, first] * vs[:, second]) @ to_exponents)
 
     def log_likes(self, vs: Array) -> Array:
         """ln L at each of the (n, few) vectors."""
