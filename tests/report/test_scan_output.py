@@ -148,7 +148,10 @@ def test_the_answer_has_three_numbers_for_each_sample(scan):
     assert "cautious" not in said(scan)
     joint = several(scan, "A", "B")
     joint.samples["B"] = changed(joint.samples["B"], none={"significance": 1.23})
-    assert f"with all systematics for A; 1.2{SIGMA} and {together} for B; and {alone} with no" in said(joint)
+    assert (
+        f"is {none} for A and 1.2{SIGMA} for B, each as released. With all systematics these become "
+        f"{together} and {together}, and with no supernovae {alone}."
+    ) in said(joint)
     assert " ".join(terminal_text(joint).split()).startswith(said(joint))
 
 
@@ -160,7 +163,7 @@ def test_the_answer_claims_no_more_than_the_test_allows(scan):
     assert SIGMA not in text and "does not contain ΛCDM" in text
     for name, words in (
         ("none", "{} as released"),
-        ("cautious_cmb", "cautious CMB changes the figure as released to {}"),
+        ("cautious_cmb", "cautious CMB, with no systematic, gives {}"),
     ):
         verdict = scan.table[name]
         assert words.format(f"Δχ² = {verdict.delta_chi2:+.1f} (ln B = {verdict.log_bayes:+.1f})") in text
@@ -172,11 +175,20 @@ def test_the_answer_claims_no_more_than_the_test_allows(scan):
         (1.2, 1.0, "agree with the other data to within 1.2"),
         (3.1, 0.8, f"disagree with the other data by 3.1{SIGMA}; w0waCDM eases that to 0.8"),
         (5.6, 5.0, "eases that only to 5.0"),
-        (3.1, 3.0, "does not help, and leaves that at 3.0"),
+        (3.1, 3.0, "does not ease that, and gives 3.0"),
     ],
 )
 def test_the_answer_says_whether_the_data_agree(scan, null, full, words):
     assert words in said(changed(scan, none={"tension": null, "tension_full": full}))
+
+
+def test_a_tension_is_given_for_every_sample_or_for_none(scan):
+    joint = several(scan, "A", "B")
+    for name, null, full in (("A", 1.0, 1.1), ("B", 3.0, 0.5)):
+        joint.samples[name] = changed(joint.samples[name], none={"tension": null, "tension_full": full})
+    assert said(joint).endswith(
+        f"by 1.0{SIGMA} for A and 3.0{SIGMA} for B; w0waCDM changes that to 1.1{SIGMA} and 0.5{SIGMA}."
+    )
 
 
 def test_an_h0_scan_gives_the_tension_the_offsets_and_the_band(scan):
@@ -202,9 +214,8 @@ def test_a_limit_stands_in_place_of_a_mean(scan):
     found = with_parameters(scan, {MNU: masses}, {MNU: Range.uniform(0, 1)}, test=None, caveats=caveats)
     limits = {name: {"limits": {"mnu": Limit(0.061, True)}} for name in scan.table}
     found = changed(found, **limits | {"cautious_cmb": {"limits": {"mnu": Limit(0.12, True)}}})
-    assert "< 0.061 eV as released" in said(found) and "to < 0.120 eV. The limit uses geometry alone" in said(
-        found
-    )
+    assert "< 0.061 eV as released" in said(found)
+    assert "gives < 0.120 eV. The limit uses geometry alone" in said(found)
     assert re.search(r"As released +< 0\.061 ", terminal_text(found))
     assert "$< 0.061$" in documents(found, [])["scan.tex"]
     assert rows(scan_csv(found))[0]["mnu_limit"] == "0.061"
@@ -242,7 +253,7 @@ def test_captions_are_for_the_reader_and_use_no_code_names(written):
     latex = (directory / "scan.tex").read_text("utf-8")
     for words in (
         "Union3",
-        "DESI DR2",
+        "DESI DR2 BAO and the compressed",
         "lensing",
         "spline nodes",
         "$w_a$ from $-$3 to 2",
@@ -251,7 +262,9 @@ def test_captions_are_for_the_reader_and_use_no_code_names(written):
         assert words in latex
     for text in (latex, (directory / "scan.md").read_text("utf-8").split("## Figures")[0]):
         assert not re.search(r"\\_|Lambda-CDM|chi2|Quote|\bH0|hubble", text)
-    assert "never combined" in documents(several(scan, "A", "B"), [])["scan.tex"]
+    for other, verb in (("pantheon_plus", "share"), ("mock", "may share")):
+        latex = documents(several(scan, "union3", other), [])["scan.tex"]
+        assert f"The samples {verb} supernovae, and are never combined." in latex
 
 
 def test_the_csv_files_keep_the_released_columns(written, tmp_path):
@@ -428,7 +441,14 @@ def test_the_shares_have_one_scale_and_readers_names(scan):
 
 def test_every_word_of_a_figure_is_inside_it(scan):
     hostile = changed(scan, step={"label": HOSTILE}, drift={"label": "W" * 200}, cut={"label": "a \\ in z"})
-    for plot in [*folder.plots(replace(hostile, title="_" + HOSTILE)), forest(several(hostile, *"ABCDEF"))]:
+    drawn = [*folder.plots(replace(hostile, title="_" + HOSTILE)), forest(several(hostile, *"ABCDEF"))]
+    # The five curves of the default scan, whose legend is just too wide for three columns.
+    five = with_rows(
+        scan, ["Low-z step", "Drift with ln(1 + z)", "Age drift", "Redshift offset", "Survey offsets"]
+    )
+    five = changed(five, step={"label": "Step"}, drift={"label": "Drift"})
+    width = next(trend for trend in scan.trends if trend.kind == "width")
+    for plot in [widths(replace(five, trends=[replace(width, variant=f"v{i}") for i in range(5)])), *drawn]:
         assert np.all(plot.figure.get_tightbbox().padded(-0.005).min >= 0), plot.name
         assert np.all(plot.figure.get_tightbbox().padded(-0.005).max <= plot.figure.get_size_inches()), (
             plot.name
@@ -444,7 +464,9 @@ def test_tables_and_figures_fit_a_journals_page(written, style, tmp_path):
     if not subprocess.run(["kpsewhich", f"{name}.cls"], capture_output=True).stdout:
         pytest.skip(f"needs {name}.cls")
     hostile = with_rows(scan, [HOSTILE, "W" * 120, "a long label " * 20, *map(str, range(60))])
-    cases = [several(scan, "DES-Dovekie", "Pantheon+", "Union3"), hostile, several(scan, HOSTILE, *"ABCDE")]
+    usual = with_rows(scan, map(str, range(26 - len(scan.table))))  # as many rows as the default scan has
+    usual = changed(usual, v0={"prior": "GP in z"}, v1={"prior": "GP in ln z"})
+    cases = [several(usual, "DES-Dovekie", "Pantheon+", "Union3"), hostile, several(scan, HOSTILE, *"ABCDE")]
     texts = [(directory / name).read_text("utf-8") for name in ("scan.tex", "figures.tex")]
     texts += [documents(result, [])["scan.tex"] for result in cases]
     assert "continued" not in texts[2] and r"=\$x\_1 \& 5\%" in texts[3]

@@ -16,7 +16,7 @@ from sniagp.arrays import Array
 # Okabe and Ito's palette, which readers with any common colour-vision deficiency can tell apart.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#555555"
 COLOURS = (BLUE, VERMILION, "#009E73", "#E69F00", "#CC79A7", "#56B4E9", GREY)
-_LINES = ("-", "--", "-.", ":")
+_LINES = ("-", "--", "-.", ":", (0, (8, 2)), (0, (5, 1, 1, 1, 1, 1)))
 
 _STYLE = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],

@@ -29,6 +29,16 @@ _CALIBRATIONS = {
 }
 
 
+def survey_title(name: str) -> str:
+    """A survey's name as papers write it, from its name in the options and the CSV files."""
+    return "Foundation" if name == "FOUND" else name.replace("CFA", "CfA")
+
+
+def is_usual_step(z_step: float | None) -> bool:
+    """Whether a step lies at z = 0.1, or so near that only a node of Union3 falls between."""
+    return z_step is not None and abs(z_step - 0.1) < 1e-3
+
+
 def _range(parameter: Parameter) -> str:
     assert parameter.prior
     prior, (low, high) = parameter.prior, parameter.prior.limits
@@ -59,7 +69,7 @@ def _template(name: str, terms: list[LinearTerm], z_step: float, brief: bool) ->
         return f"{words}, each with its own prior" if brief else "; ".join(each)
     ((mean, width),) = priors
     if name == "low_z_step":
-        words = "low-z step" if brief and abs(z_step - 0.1) < 1e-3 else f"step at z = {z_step:g}"
+        words = "low-z step" if brief and is_usual_step(z_step) else f"step at z = {z_step:g}"
     if not width:
         return f"{words}, fixed at {mean:g} mag"
     return f"{words}, {f'{mean:g} ' if mean else ''}± {width:g} mag"
@@ -101,7 +111,7 @@ def cuts_in_words(options: CalibratedOptions, reference: CalibratedOptions | Non
     surveys = [x for x in options.exclude_surveys if x not in reference.exclude_surveys]
     names = [x for x in options.exclude_names if x not in reference.exclude_names]
     names = names if len(names) <= 3 else [f"{len(names)} supernovae"]
-    if left_out := [*(survey_name(survey_number(x)) for x in surveys), *names]:
+    if left_out := [*(survey_title(survey_name(survey_number(x))) for x in surveys), *names]:
         parts.append(f"without {', '.join(left_out)}")
     if options.calibration != reference.calibration:
         parts.append(calibration_in_words(options))
@@ -125,6 +135,11 @@ def as_label(parts: list[str]) -> str:
 def without_size(label: str) -> str:
     """A label less the width of its template's prior, or the range of its GP's sigma."""
     return re.sub(rf", (±|(log-uniform )?{_SYMBOLS['sigma']}) [^,;]* mag", "", label)
+
+
+def has_gp(prior: str) -> bool:
+    """Whether a row's `prior` describes a Gaussian process."""
+    return bool(re.search(r"\bGP (in|on) ", prior))
 
 
 def step_redshift(prior: str) -> float | None:

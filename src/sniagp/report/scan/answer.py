@@ -1,6 +1,6 @@
 """The answer of a scan, in a few sentences."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from sniagp.report.cells import Phrase
@@ -47,28 +47,32 @@ def _released(result: Result) -> str:
     return "as released" if is_released else "with no systematic"
 
 
-def _three(result: Result, value: _Value, alone: bool = True) -> Phrase:
+def _in_order(scans: Iterable[Scan], value: _Value, row: str) -> Phrase:
+    """One row's figures, for samples that the answer has just named in this order."""
+    return listed(_known(value, scan.table[row]) for scan in scans)
+
+
+def _headline(result: Result, value: _Value, alone: bool = True) -> Phrase:
     """As released, with all systematics, and if `alone` with no supernovae."""
-    first, *others = result.samples.values()
-    released, together = (_known(value, first.table[name]) for name in (NONE, ALL))
-    parts = [say("{} {}", released, _released(result)), say("{} with all systematics", together)]
-    last = first.table.get(NO_SUPERNOVAE) if alone else None
-    ending = [say("{} with no supernovae", _known(value, last))] if last else []
-    if not others:
-        return listed([*parts, *ending])
-    pairs = [say("{} for {}", listed(parts), first.title)]
-    pairs += [
-        say("{} and {} for {}", *(_known(value, x.table[n]) for n in (NONE, ALL)), x.title) for x in others
-    ]
-    return joined([*pairs, *ending], "; ", "; and ")
+    scans = list(result.samples.values())
+    released = _by_sample(result, lambda scan: _known(value, scan.table[NONE]))
+    together = _in_order(scans, value, ALL)
+    last = [_known(value, scans[0].table[NO_SUPERNOVAE])] if alone and NO_SUPERNOVAE in scans[0].table else []
+    if len(scans) == 1:
+        parts = [say("{} {}", released, _released(result)), say("{} with all systematics", together)]
+        return listed([*parts, *(say("{} with no supernovae", x) for x in last)])
+    return phrase(
+        say("{}, each {}. With all systematics these become {}", released, _released(result), together),
+        *(say(", and with no supernovae {}", x) for x in last),
+    )
 
 
 def _cautious(result: Result, value: _Value) -> Words:
     """A clause for a model in which the compressed CMB has not been checked."""
-    if is_checked_model(result.setting) or not all(CAUTIOUS in x.table for x in result.samples.values()):
+    scans = result.samples.values()
+    if is_checked_model(result.setting) or not all(CAUTIOUS in scan.table for scan in scans):
         return ""
-    figures = _by_sample(result, lambda scan: _known(value, scan.table[CAUTIOUS]))
-    return say("; a more cautious CMB changes the figure {} to {}", _released(result), figures)
+    return say("; a more cautious CMB, with no systematic, gives {}", _in_order(scans, value, CAUTIOUS))
 
 
 def _significance(verdict: Verdict) -> Words | None:
@@ -88,12 +92,14 @@ def _comparison(result: Result) -> Iterator[Phrase]:
     assert test
     full, null = full_name(setting), null_name(setting)
     if test.degrees:
-        figures, cautious = _three(result, _significance), _cautious(result, _significance)
+        figures, cautious = _headline(result, _significance), _cautious(result, _significance)
         kind = "one-sided preference" if test.one_sided else "preference"
         yield say("The {} for {} over {} is {}{}.", kind, full, null, figures, cautious)
     else:
-        figures, cautious = _three(result, _fit_and_evidence), _cautious(result, _fit_and_evidence)
-        yield say("Against {}, {} has {}{}.", null, full, figures, cautious)
+        figures, cautious = _headline(result, _fit_and_evidence), _cautious(result, _fit_and_evidence)
+        yield say(
+            "Against {}, which a positive Delta chi2 favours, {} has {}{}.", null, full, figures, cautious
+        )
         yield core_sentence(setting, test.reason)
 
 
@@ -114,7 +120,7 @@ def _parameter(result: Result, key: str) -> Phrase:
         start = say("{}, with limits at 95%", start)
         if key == MNU and any("geometry alone" in caveat for caveat in setting.caveats):
             ending = " The limit uses geometry alone."
-    figures = _three(result, value), _cautious(result, value)
+    figures = _headline(result, value), _cautious(result, value)
     return say("{}, {} is {}{}.{}", start, symbol(setting, key), *figures, ending)
 
 
@@ -131,19 +137,19 @@ def _disagree(verdict: Verdict) -> bool:
 
 
 def _help_of_full_model(result: Result, scans: list[Scan], which: str = "that") -> Words:
+    """A clause on what the full model does to the tensions of these samples, if any of them is large."""
     rows = [scan.table[NONE] for scan in scans]
     pairs = [
         (x.tension, x.tension_full) for x in rows if x.tension is not None and x.tension_full is not None
     ]
-    if not pairs:
+    if not pairs or not any(map(_disagree, rows)):
         return ""
     eased = [after < before - _EASED for before, after in pairs]
     if all(eased):
         verb = f"eases {which} {'only ' * any(after >= _DISAGREEMENT for _, after in pairs)}to"
     else:
-        verb = f"changes {which} to" if any(eased) else f"does not help, and leaves {which} at"
-    figures = _by_sample(result, lambda scan: _known(_tension_full, scan.table[NONE]), scans)
-    return say("; {} {} {}", full_name(result.setting), verb, figures)
+        verb = f"changes {which} to" if any(eased) else f"does not ease {which}, and gives"
+    return say("; {} {} {}", full_name(result.setting), verb, _in_order(scans, _tension_full, NONE))
 
 
 def _offsets(scan: Scan) -> Words:
@@ -163,21 +169,15 @@ def _tensions(result: Result) -> Iterator[Phrase]:
     large = [scan for scan in known if _disagree(scan.table[NONE])]
     under = say("Under {}, the", null_name(setting)) if setting.test else "The"
     if known and is_about_h0(result):
-        other = other_data(setting)
-        figures = _three(result, _tension, alone=False)
-        yield say(
-            "{} tension with {} is {}{}.",
-            under,
-            other,
-            figures,
-            _help_of_full_model(result, large, "the first"),
-        )
+        figures = _headline(result, _tension, alone=False)
+        helps = _help_of_full_model(result, known, f"the tension {_released(result)}")
+        yield say("{} tension with {} is {}{}.", under, other_data(setting), figures, helps)
         if moved := [x for x in large if x.tension_trends and (x.table[NONE].tension or 0) > min(LEVELS)]:
             yield say("The calibrators would need a fixed offset of {}.", _by_sample(result, _offsets, moved))
     elif large:
-        figures = _by_sample(result, lambda scan: _known(_tension, scan.table[NONE]), large)
-        helps = _help_of_full_model(result, large)
-        clear = all(round(scan.table[NONE].tension or 0, 1) >= _DISAGREEMENT for scan in large)
+        figures = _by_sample(result, lambda scan: _known(_tension, scan.table[NONE]), known)
+        helps = _help_of_full_model(result, known)
+        clear = all(round(scan.table[NONE].tension or 0, 1) >= _DISAGREEMENT for scan in known)
         verb = "disagree with" if clear else "differ from"
         yield say(
             "{} supernovae {} {} the other data by {}{}.", under, _released(result), verb, figures, helps

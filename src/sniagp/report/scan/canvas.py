@@ -134,10 +134,10 @@ def legend(figure: Figure, entries: Sequence[tuple[Artist, str]], columns: int, 
 
 def legend_shape(texts: Sequence[str], width: float) -> tuple[int, float]:
     """The most columns in which a legend fits in `width` inches, and its height."""
-    sizes = [text_width(text) + 0.44 for text in texts]
+    sizes = [text_width(text) + 0.44 for text in texts]  # with each one's handle and the gap after it
     for rows in range(1, len(texts) + 1):
         columns = np.array_split(sizes, math.ceil(len(texts) / rows))  # as matplotlib fills them
-        if sum(map(max, columns)) <= width + 0.1:
+        if sum(map(max, columns)) <= width:
             break
     return len(columns), rows * _LEGEND_LINE + 0.08
 

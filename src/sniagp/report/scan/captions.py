@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sniagp.data.releases import RELEASES
 from sniagp.report.cells import Phrase
 from sniagp.report.scan.naming import (
     Result,
@@ -15,9 +16,9 @@ from sniagp.report.scan.naming import (
     unit,
 )
 from sniagp.report.scan.phrases import Words, joined, label, listed, phrase, say, sentence
-from sniagp.scan.result import Setting
+from sniagp.scan.result import Setting, Verdict
 from sniagp.scan.variants import ALL, ANY, CAUTIOUS
-from sniagp.scan.words import step_redshift
+from sniagp.scan.words import has_gp, is_usual_step, step_redshift
 
 _CUT = " Such points are cut from the prior."  # which is said once, after the last of its reasons
 _AGE_CORRECTION = "age drift, fixed at 0.183 mag"
@@ -26,14 +27,15 @@ _AGE_CORRECTION = "age drift, fixed at 0.183 mag"
 def data(result: Result) -> Phrase:
     """The supernovae with their cuts and calibration, and the other data."""
     samples = [label(scan.description) for scan in result.samples.values()]
-    others = result.setting.data
+    others = [f"the {x}" if x.startswith("compressed ") else x for x in result.setting.data]
     beside = say(" with {}", listed(map(label, others))) if others else " alone"
     if len(samples) == 1:
         return say("The data are the supernovae of {}{}.", samples[0], beside)
     return say(
-        "The data are the supernovae of {}, each{}. The samples share supernovae, and are never combined.",
+        "The data are the supernovae of {}, each{}. The samples {} supernovae, and are never combined.",
         joined(samples, ", ", " or "),
         beside,
+        "share" if all(name in RELEASES for name in result.samples) else "may share",
     )
 
 
@@ -84,22 +86,45 @@ def tension(result: Result) -> Phrase:
     )
 
 
-def rows(result: Result) -> Iterator[Phrase]:
-    """What the labels of the rows leave unsaid."""
-    verdicts = [verdict for scan in result.samples.values() for verdict in scan.table.values()]
-    labels = {verdict.variant: verdict.label for verdict in verdicts}
+def evidence() -> Phrase:
+    return sentence(
+        "Delta ln Z is a row's log evidence less that of the first row, where their data are the same."
+    )
+
+
+def amplitudes() -> Phrase:
+    return sentence("A positive amplitude makes the supernovae on which it acts fainter.")
+
+
+def _verdicts(result: Result) -> list[Verdict]:
+    return [verdict for scan in result.samples.values() for verdict in scan.table.values()]
+
+
+def systematics(result: Result) -> Iterator[Phrase]:
+    """How to read the label of a systematic."""
+    verdicts = _verdicts(result)
     if any(verdict.group == "systematic" for verdict in verdicts):
-        gp = "; GP is a Gaussian process of amplitude sigma" * any("GP in" in x.prior for x in verdicts)
+        gp = "; GP is a Gaussian process of amplitude sigma" * any(has_gp(x.prior) for x in verdicts)
         yield sentence(
             f"Each systematic adds to the sample's own errors, and ± gives the width of its Gaussian "
             f"prior{gp}."
         )
+
+
+def rows(result: Result) -> Iterator[Phrase]:
+    """What the labels of the rows leave unsaid."""
+    verdicts = _verdicts(result)
+    labels = {verdict.variant: verdict.label for verdict in verdicts}
+    yield from systematics(result)
+    if singles := [verdict for verdict in verdicts if verdict.group == "systematic"]:
+        gps = {verdict.variant for verdict in singles if has_gp(verdict.prior)}
         yield say(
-            "{} averages the likelihoods of the rows above it, and {} allows them together.",
+            "{} averages the likelihoods of the rows above it, and {} allows them together{}.",
             quoted(labels[ANY]),
             quoted(labels[ALL]),
+            ", with one GP at a time" * (len(gps) > 1),
         )
-    if any(abs((step_redshift(verdict.prior) or 0) - 0.1) < 1e-3 for verdict in verdicts):
+    if any(is_usual_step(step_redshift(verdict.prior)) for verdict in verdicts):
         yield sentence("The step's place, z = 0.1, was proposed after the DES data were seen.")
     if any(_AGE_CORRECTION in verdict.prior for verdict in verdicts):
         yield sentence(

@@ -177,6 +177,8 @@ def contours(scan: Scan) -> Plot | None:
     caption = [say("{} in {}.", what, full_name(setting)), captions.data(scan)]
     if any(key in setting.null for key in keys):
         caption.append(say("Dotted lines mark {}.", null_name(setting)))
+    if keys[1:] and any(key in scan.table[row].set_by_prior for row in rows for key in keys):
+        caption.append(say("A region that is cut off ends at the edge of the prior."))
     if len(entries) > len(rows):
         caption.append(say("The band is {}.", other_data(setting)))
     return Plot("contours", figure, caption, numbers)

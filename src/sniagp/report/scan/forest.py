@@ -173,14 +173,19 @@ def _caption(
         full_name(setting),
     )
     yield captions.data(result)
-    if setting.test:
-        yield say(
-            "The comparison is with {}{}.",
-            null_name(setting),
-            ", which the dashed lines mark" * bool(setting.null),
-        )
+    yield from captions.systematics(result)
+    if any(panel.name == "delta_chi2" for panel in panels):
+        yield from captions.comparison(setting)
+    if any(panel.name == "significance" for panel in panels):
+        yield say("The significance is that of the preference over {}.", null_name(setting))
+    if any(panel.name in setting.null for panel in panels):
+        yield say("Dashed lines mark {}.", null_name(setting))
     if any(panel.name == "tension" for panel in panels):
         yield captions.tension(result)
+    if any(panel.name == "log_z_change" for panel in panels):
+        yield captions.evidence()
+    if any(panel.is_in_sigma for panel in panels):
+        yield sentence("Dotted lines mark 2 sigma and 3 sigma.")
     if any((m := x.mark(v)) and m.side for x in panels for line in every for v in line.verdicts.values()):
         yield sentence("An arrow runs from a one-sided 95% limit to the edge of the prior.")
     if len(result.samples) == 1:

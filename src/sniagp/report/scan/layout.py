@@ -15,7 +15,7 @@ _PAGE = 66.0  # em, of the widest table: it fills a journal's page in the type o
 _TRUE = 0.92  # about what a table's width is of its estimate
 _LABELS = 16.0  # em, beyond which the first column wraps
 _LEAST_TITLE = 7.0  # em, which a sample's title may take before it wraps
-_PAGE_LINES = 47  # that fit on a page, with the caption's
+_PAGE_LINES = 52  # that fit on a page, with the caption's
 _LONGEST_WORD = 16  # characters, of a word that a wrapped cell keeps whole
 
 
@@ -175,7 +175,7 @@ def latex(table: Table) -> str:
         if not any(column.prose for column in block.columns):
             width = _widths(block)[0] + 2 * GAP + sum(map(_group_width, by_sample(block.columns[1:])))
         words = 0 if floats else em_width(joined(table.caption))
-        narrow = width <= NARROW and words / NARROW + len(block.columns[0].cells) < 0.9 * _PAGE_LINES
+        narrow = width <= NARROW and words / NARROW + len(block.columns[0].cells) < 0.8 * _PAGE_LINES
         kind = "table" if narrow else "table*"
         for rows in _pages(block, 1 + words / (NARROW if narrow else 1.3 * WIDEST)):
             caption = (

@@ -14,8 +14,8 @@ SECTIONS = {
     "systematic": "Systematics, one at a time",
     "combined": "Systematics combined",
     "correction": "Fixed corrections",
-    "cut": "Changes to the sample",
-    "other": "Changes to the data sets",
+    "cut": "Cuts and changes to the sample",
+    "other": "Cross-checks",
 }
 
 

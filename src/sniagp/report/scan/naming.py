@@ -17,7 +17,8 @@ Result = Scan | Scans
 W, WA, OMEGA_K, MNU = (COSMOLOGICAL + name for name in ("w", "wa", "omega_k", "mnu"))
 _LCDM = {W: -1.0, WA: 0.0, OMEGA_K: 0.0}
 _ENGLISH = {"a", "A", "s", "B"}  # words of our sentences that may also name a parameter
-_EXTENSIONS = (W, WA, OMEGA_K, MNU, COSMOLOGICAL + "nnu")  # of Lambda-CDM
+_NEUTRINOS = (MNU, COSMOLOGICAL + "nnu")
+_EXTENSIONS = (W, WA, OMEGA_K, *_NEUTRINOS)  # of Lambda-CDM
 
 
 @cache
@@ -78,6 +79,8 @@ def _family(setting: Setting, fixed: dict[str, float], own_model: bool) -> Words
         name = sentence("w0-wa") if wa is None else phrase(Math("w", "w"), "CDM")
     else:
         return None
+    free = (key for key in _NEUTRINOS if key in setting.priors)
+    name = joined([name, *(symbol(setting, key) for key in free)], " + ")
     if omega_k != 0:
         return say("{} with curvature", name)
     return say("flat {}", name) if OMEGA_K in fixed else name

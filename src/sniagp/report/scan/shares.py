@@ -14,6 +14,7 @@ from sniagp.report.scan.row_axis import row_axis
 from sniagp.report.style import BLUE, VERMILION
 from sniagp.scan.residuals import Share
 from sniagp.scan.result import Scan
+from sniagp.scan.words import survey_title
 
 _LARGEST = 5  # surveys, and single supernovae, that are shown
 _SECTIONS = {
@@ -40,7 +41,7 @@ class ShownShare(NamedTuple):
     delta_chi2: float
 
 
-def _label(scan: Scan, share: Share) -> Words:
+def _label(scan: Scan, share: Share, nodes: bool) -> Words:
     name = share.name
     if share.kind == "redshift" and (ends := re.fullmatch(r"z (\S+) to (\S+)", name)):
         low, high = ends.groups()
@@ -52,16 +53,18 @@ def _label(scan: Scan, share: Share) -> Words:
         keys = [key for key in scan.setting.priors if parameter in (key, key.split("--")[1])]
         return say("Prior on {}", symbol(scan.setting, keys[0]) if keys else Math("M", "M"))
     if share.kind == "supernova":
-        return re.sub(r"^row (?=\d+$)", "Row ", name)
+        return re.sub(r"^row (?=\d+$)", "Row ", re.sub(r"^bin0?(?=\d+$)", "Node ", name) if nodes else name)
     if share.kind == "survey":
-        return f"Survey {name}" if name.isdigit() else name
+        return f"Survey {name}" if name.isdigit() else survey_title(name)
     return _NAMES.get(name, name)
 
 
 def shown_shares(scan: Scan) -> list[ShownShare]:
     nodes = any("spline nodes" in caveat for caveat in scan.caveats)
     return [
-        ShownShare("Single nodes" if nodes and kind == "supernova" else section, _label(scan, x), *x[2:])
+        ShownShare(
+            "Single nodes" if nodes and kind == "supernova" else section, _label(scan, x, nodes), *x[2:]
+        )
         for kind, section in _SECTIONS.items()
         for x in scan.leading_shares(kind, _LARGEST)
     ]
@@ -72,9 +75,16 @@ def shares_caption(scan: Scan) -> list[Phrase]:
     return [
         say("The shares of Delta chi2 with no systematic, where a negative one favours {} over {}.", *models),
         captions.data(scan),
+        say(
+            "Each row of the sample supplies the change in {} between the two best fits, for residuals {} "
+            "with covariance {}.",
+            Math("rᵢ(C⁻¹r)ᵢ", "r_i(C^{-1}r)_i"),
+            Math("r", "r"),
+            Math("C", "C"),
+        ),
         sentence(
-            "The ranges of redshift add up to the supernovae's share. Of the smaller parts, only those with "
-            "the largest shares are shown."
+            "The ranges of redshift add up to the supernovae's share. Below them, only the largest shares of "
+            "each kind are shown."
         ),
     ]
 

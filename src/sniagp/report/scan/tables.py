@@ -35,7 +35,7 @@ from sniagp.report.scan.phrases import (
 from sniagp.report.scan.shares import shares_caption, shown_shares
 from sniagp.scan.result import Scan, Setting, Verdict
 from sniagp.scan.tipping import LEVELS, Trend
-from sniagp.scan.words import without_size
+from sniagp.scan.words import has_gp, without_size
 
 _COMPARISON = ("delta_chi2", "significance", "log_bayes")
 _EVIDENCE = ("log_z_change", "log_z_change_full", "weight")
@@ -54,9 +54,7 @@ def _explained(result: Result, names: list[str]) -> Iterator[Phrase]:
     if any("--" in name for name in names):
         yield say("Parameters are means and standard deviations in {}.", full_name(setting))
     if "log_z_change" in names:
-        yield sentence(
-            "Delta ln Z is a row's evidence against the first row's, where their data are the same."
-        )
+        yield captions.evidence()
     if "weight" in names:
         whose = say(" under {}", full_name(setting)) if setting.test else ""
         yield say("The weight is a row's share of the average over single systematics{}.", whose)
@@ -130,15 +128,21 @@ def _assumed(result: Result, line: Line) -> Phrase:
     )
 
 
+def _beyond_label(result: Result, line: Line) -> Words:
+    """What a line assumes, or nothing if its label says all of that."""
+    words = _assumed(result, line)
+    return "" if for_terminal(words) == f"{line.label}." else words
+
+
 def _assumptions(result: Result) -> Table:
     every, columns, caption = lines(result), [], [captions.data(result)]
-    if not isinstance(result, Scan):  # Most labels already say all that there is to say.
-        every = [x for x in every if for_terminal(_assumed(result, x)) != f"{x.label}."]
+    if not isinstance(result, Scan):
+        every = [line for line in every if _beyond_label(result, line)]
     else:
         verdicts = [line.verdicts[result.name] for line in every]
         columns.append(Column(Math("N", "N"), [number(x.rows, ".0f") for x in verdicts]))
         caption.append(say("{} counts the rows of the supernova table.", Math("N", "N")))
-    if any("GP in" in verdict.prior for line in every for verdict in line.verdicts.values()):
+    if any(has_gp(verdict.prior) for line in every for verdict in line.verdicts.values()):
         symbols = Math("d", "d"), Math("\N{GREEK SMALL LETTER NU}", r"\nu")
         caption.append(
             say(
@@ -147,7 +151,8 @@ def _assumptions(result: Result) -> Table:
                 *symbols,
             )
         )
-    columns.append(Column("Assumptions and notes", [_assumed(result, line) for line in every], prose=True))
+    notes = [_beyond_label(result, line) for line in every]
+    columns.append(Column("Further assumptions and notes", notes, prose=True))
     sections = [SECTIONS[line.group] for line in every]
     return Table("What the rows assume", caption, [first_column(every), *columns], sections)
 
@@ -173,12 +178,9 @@ def _tipping(scan: Scan) -> Iterator[Table]:
                 for level in LEVELS
             ),
         ]
-        caption = sentence(
-            "Each systematic is fixed at one size after another, and the fits are repeated. A positive "
-            "amplitude makes the supernovae fainter."
-        )
+        caption = sentence("Each systematic is fixed at one size after another, and the fits are repeated.")
         title = "The sizes at which a systematic changes the result"
-        yield Table(title, [captions.data(scan), caption], columns, sections)
+        yield Table(title, [captions.data(scan), caption, captions.amplitudes()], columns, sections)
 
 
 def _shares(scan: Scan) -> Iterator[Table]:

@@ -158,8 +158,8 @@ def _empty_rows(result: Result) -> Iterator[Phrase]:
 def _advice(result: Result) -> Iterator[Phrase]:
     if result.setting.test:
         yield sentence(
-            "Quote the answer's numbers together, and not the lowest row: real dark energy too has a row "
-            "that hides it. The widths of the priors decide the rows, so give them."
+            "Quote the answer's numbers together, and not the lowest row: even if the full model is true, "
+            "some row is likely to hide it. Each row depends on the widths of its priors, so give those too."
         )
     if is_about_h0(result):
         yield sentence(

@@ -126,7 +126,9 @@ def tipping(scan: Scan) -> Plot | None:
     of_gp = ", or the whole prior of a GP's sigma" * any(x[0].kind == "sigma" for x in families)
     caption += [
         captions.data(scan),
-        sentence(f"Dots mark 2 sigma and 3 sigma. The grey band is the 68% prior of an amplitude{of_gp}."),
+        sentence("Dots mark where a curve crosses 2 sigma or 3 sigma."),
+        sentence(f"The grey band is the 68% prior of an amplitude{of_gp}."),
+        captions.amplitudes(),
         *_left_out(len(families) - len(tensions), len(every)),
     ]
     return Plot("tipping", figure, caption)
