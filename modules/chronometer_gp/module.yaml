@@ -106,7 +106,7 @@ outputs:
             meaning: Distance modulus; -inf at z = 0
             type: real 1d
         unphysical:
-            meaning: Only when H stops being real and positive - 0 up to that redshift, then growing
+            meaning: Written only if H stops being real and positive. It is 0 up to that redshift, and grows beyond it
             type: real 1d
     cosmological_parameters:
         hubble:
@@ -141,7 +141,7 @@ outputs:
             meaning: Its covariance, mag^2
             type: real 2d
         mu_extra_covariance:
-            meaning: What not knowing sigma_f and length would add to it
+            meaning: What the uncertainty of sigma_f and length would add to mu_covariance
             type: real 2d
         sigma_f:
             meaning: Amplitude of the kernel, km/s/Mpc

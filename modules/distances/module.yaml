@@ -9,7 +9,8 @@ assumptions:
     - FLRW with matter, curvature and w(a) = w + wa (1 - a), or a model of your own
     - No radiation by default. With it, T_CMB = 2.7255 K, N_eff = 3.044, one massive neutrino and standard recombination
 explanation: >
-    Integrates c / H by Simpson's rule, or for a model by polynomials that are refined until exact, and writes the distances section as the standard library does.
+    Integrates c / H by Simpson's rule, or for a model of your own by polynomials that are refined until they
+    converge, and writes the distances section as the standard library does.
 
 params:
     zmax:
@@ -17,7 +18,7 @@ params:
         type: real
         default: 3.0
     nz:
-        meaning: Points in the grid, evenly spaced in ln(1 + z). More are added about a model's fixed breaks
+        meaning: Points in the grid, evenly spaced in ln(1 + z). More are added near a model's fixed steps and kinks
         type: int
         default: 120
     radiation:
@@ -103,7 +104,7 @@ outputs:
             meaning: Distance modulus; -inf at z = 0
             type: real 1d
         unphysical:
-            meaning: Only when H stops being real and positive - 0 up to that redshift, then growing
+            meaning: Written only if H stops being real and positive. It is 0 up to that redshift, and grows beyond it
             type: real 1d
         sniagp_curve:
             meaning: Only for a model with a step or another narrow feature - D_C as polynomials, for sniagp's own likelihoods

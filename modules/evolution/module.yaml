@@ -54,7 +54,7 @@ params:
         type: str
         default:
     check_fit:
-        meaning: Refuse a user's files if no smooth curve in redshift fits them
+        meaning: Refuse your own files if no smooth curve in redshift fits them
         type: bool
         default: true
     metadata_file:
@@ -86,7 +86,7 @@ params:
         type: bool
         default: true
     hyperparameters:
-        meaning: marginalise, or maximum for the best ones
+        meaning: marginalise integrates over the amplitude and length of the Gaussian process; maximum uses the best ones
         type: str
         default: marginalise
 
@@ -143,7 +143,7 @@ outputs:
             meaning: Its error
             type: real
         log_bayes:
-            meaning: ln of the Bayes factor of the process over a constant
+            meaning: ln of the Bayes factor of the Gaussian process over a constant
             type: real
         p_value:
             meaning: Share of constant-luminosity mocks with a larger log_bayes

@@ -56,7 +56,7 @@ params:
         type: str
         default:
     check_fit:
-        meaning: Refuse a user's files if no smooth curve in redshift fits them
+        meaning: Refuse your own files if no smooth curve in redshift fits them
         type: bool
         default: true
     metadata_file:
@@ -96,11 +96,11 @@ params:
         type: str
         default: redshift
     affect_calibrators:
-        meaning: Whether the process and the templates touch the Cepheid calibrators
+        meaning: Whether the Gaussian process and the templates touch the Cepheid calibrators
         type: bool
         default: true
     marginalise_gp:
-        meaning: Integrate over the parameters of the process
+        meaning: Integrate over the parameters of the Gaussian process
         type: bool
         default: false
     sigma_prior:
@@ -267,7 +267,7 @@ outputs:
             type: real
     data_vector:
         <like_name>_chi2:
-            meaning: Chi-square, with any calibration prior; its mean over a marginalised process
+            meaning: Chi-square, with any calibration prior; its mean over a marginalised Gaussian process
             type: real
         <like_name>_log_det:
             meaning: Log-determinant of the covariance, with the terms from marginalising
@@ -279,7 +279,7 @@ outputs:
             meaning: Redshifts, if likelihood_only is false
             type: real 1d
         <like_name>_theory:
-            meaning: Predicted magnitudes without the process, if likelihood_only is false
+            meaning: Predicted magnitudes without the Gaussian process, if likelihood_only is false
             type: real 1d
         <like_name>_data:
             meaning: Observed magnitudes, if likelihood_only is false
