@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scans import OMEGA_M, chains, flat, study, toy_source
 
-from sniagp.scan import sampling
+from sniagp.scan import fits, sampling
 from sniagp.scan.sampling import NautilusOptions
 
 SHORT = {"nautilus": NautilusOptions(n_eff=4000, n_batch=500, n_live=100, n_networks=0), "null": {"x": 0}}
@@ -128,3 +128,15 @@ def test_a_stopped_chain_goes_on_if_its_checkpoint_holds(meanwhile, tmp_path, mo
     }
     assert words[meanwhile] in caplog.text and ("Finding the peaks" in caplog.text) == (meanwhile == "edit")
     assert not checkpoint.exists()
+
+
+def test_a_stored_fit_that_a_sample_beats_is_made_again(tmp_path, monkeypatch):
+    def stuck(space, objective, starts, scale):
+        values = space.evaluate(starts[0][None] + 2 * scale[:, -1])
+        return fits.Fit(float(objective(values)[0]), values)
+
+    source = toy_source(PARAMETERS, Measurement())
+    with monkeypatch.context() as patch:
+        patch.setattr(fits, "maximise", stuck)
+        assert abs(study(source, tmp_path, **SHORT).best_fits["none"]["full"]["toy--x"] - 1) > 0.5
+    assert study(source, tmp_path, **SHORT).best_fits["none"]["full"]["toy--x"] == pytest.approx(1, abs=0.01)

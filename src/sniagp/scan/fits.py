@@ -15,6 +15,7 @@ from sniagp.scan.store import Store
 Posteriors = Mapping[str, Mapping[Row, Reweighted]]  # by model and row
 _CLOSE = 1.0  # in ln L: a full model that gains less than this is fitted from the null's best fit too
 _SAME = 1e-4  # in ln L: a stored fit whose value has moved by more belongs to another likelihood
+_BEATEN = 0.05  # in ln L: a stored fit that a sample passes by more is at a lower peak
 _PAUSE = 10.0  # seconds between writings of the store
 _MORE_STARTS = 8  # that --best-fits adds
 
@@ -37,9 +38,12 @@ class Fitter:
                 store.keep_fits(self._fits[model])
         self._written = time.perf_counter()
 
+    def _name(self, name: str) -> str:
+        return name + " thorough" * self._thorough
+
     def fit(self, model: str, name: str, objective: Objective, starts: Sequence[Array], scale: Array) -> Fit:
         """The stored fit of this name if the objective still has its value there, or else a new one."""
-        name += " thorough" * self._thorough
+        name = self._name(name)
         stored = self._fits[model].get(name)
         if stored is None or not abs(objective(stored.values)[0] - stored.log_like) < _SAME:
             self._fits[model][name] = maximise(self.spaces[model], objective, starts, scale)
@@ -72,6 +76,10 @@ class Fitter:
         return [*starts, *ranked[1:2], *posterior.typical(1 + _MORE_STARTS * self._thorough)]
 
     def add(self, row: Row, nested: bool) -> dict[str, Fit]:
+        for model, stored in self._fits.items():  # A later chain may have found a higher peak.
+            fit, best = stored.get(self._name(row.key)), self.sampled[model][row].log_likes.max()
+            if fit and best > fit.log_like + fit.error + _BEATEN:
+                del stored[self._name(row.key)]
         starts = {model: self._starts(model, row) for model in self.spaces}
         self.rows[row] = self.pair(row.key, row.total, starts, row, nested)
         return self.rows[row]

@@ -15,6 +15,7 @@ from sniagp.replaced import move_aside
 from sniagp.scan.best_fits import Fit
 from sniagp.scan.plan import Plan
 from sniagp.scan.sampling import Draws, NautilusOptions, Run
+from sniagp.scan.source import FreeParameter
 from sniagp.scan.space import Space, Values
 
 logger = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ _LOG_LIKE, _OF_THE_DROP, _MAG = 2e-3, 1e-3, 3e-5
 _NOISES = 10.0  # times the noise that one value has, which two values may differ by too
 _FEWEST_CHECKS, _MOST_CHECKS, _CHECKING_SECONDS = 16, 2000, 1.0
 _NEGLIGIBLE = 1e-10  # in ln(D_A / z): trailing coefficients that stay below this are not stored
+_PRIOR_SHARES = np.linspace(0.01, 0.99, 50)  # whose quantiles tell one tabulated prior from another
 T = TypeVar("T")
 
 
@@ -51,6 +53,13 @@ def agrees(space: Space, stored: Values, log_shares: Array) -> bool:
     )
 
 
+def _prior_in_numbers(parameter: FreeParameter) -> str:
+    """No stored value shows the prior, and its words may only name a file. Rounded, to suit any machine."""
+    quantiles = parameter.quantile(_PRIOR_SHARES) if parameter.quantile else ()
+    shares = (np.asarray(quantiles) - parameter.low) / (parameter.high - parameter.low)
+    return " ".join(f"{x:.6g}" for x in (parameter.low, parameter.high, *shares))
+
+
 def _packed(values: Values) -> Arrays:
     used = np.flatnonzero(np.abs(values.curves).max(axis=0) > _NEGLIGIBLE)
     return values._replace(curves=values.curves[:, : used[-1] + 1])._asdict()
@@ -61,7 +70,7 @@ class Store:
 
     def __init__(self, folder: Path, model: str, space: Space, options: NautilusOptions) -> None:
         self.space, self.options, source = space, options, space.source
-        priors = [(p.key, p.low, p.high, p.prior) for p in source.parameters]
+        priors = [(p.key, p.prior, _prior_in_numbers(p)) for p in source.parameters]
         settings = FORMAT, source.identity, priors, source.derived, sorted(space.fixed.items()), space.lcdm
         text = repr(
             (*settings, f"{space.curve.z_max:.6g}", space.curve.kinked, sorted(options.given.items()))
