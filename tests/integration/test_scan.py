@@ -10,6 +10,7 @@ from helpers import ROOT, cosmology, reference, sniagp_here, write
 from scans import STEP, by_variant, chains, check_against_the_reference, table
 
 import sniagp
+from sniagp.scan.sources.pipeline.source import pipeline_source
 
 pytestmark = pytest.mark.xdist_group("scan")
 UNION3 = "pipelines/union3_desi_cmb.ini"
@@ -258,3 +259,32 @@ def test_the_standard_librarys_desi(tmp_path):
     scan = sniagp.scan(ROOT / "pipelines/pplus_desi_w0wa.ini", STEP, params=params, output=tmp_path)
     assert scan.table["step"].significance < scan.table["none"].significance
     assert scan.table["no_supernovae"].significance == pytest.approx(1.7, abs=0.15)  # as DESI publishes
+
+
+def test_a_variant_that_adds_a_calibration_has_the_tension_of_its_own_scan(tmp_path):
+    prior, pipeline = "gaussian 0.15 0.03", "pipelines/union3_desi_cmb.ini"
+    variants = {"calibrated": {"m_prior": prior}, "with_gp": {"m_prior": prior, "sigma_prior": 1e-4}}
+    table = sniagp.scan(pipeline, variants, values=LCDM, output=tmp_path / "variant").table
+    own = sniagp.scan(pipeline, {}, params=[f"supernovae.m_prior={prior}"], values=LCDM, output=tmp_path)
+    assert own.tension_degrees == {"full": 2}
+    for name in variants:
+        assert table[name].tension == pytest.approx(own.table["none"].tension, abs=0.01)
+
+
+def test_a_model_that_declares_no_null_has_all_its_degrees_of_freedom_beside_curvature(tmp_path):
+    model = sniagp.DarkEnergy(w=lambda z, w0: w0 + 0 * z, priors={"w0": (-2, 0)})
+    values = ["cosmological_parameters.omega_k=-0.1 0.0 0.1"]
+    found = sniagp.scan(variants={}, values=values, output=tmp_path, model=model, samples=["union3"])
+    assert found.setting.test.degrees == 2
+
+
+@pytest.mark.parametrize(("baryons", "as_arrays"), [("ombh2 = 0.0224", True), ("omega_b = 0.0484", False)])
+def test_arrays_never_take_a_tied_parameter_for_a_fixed_one(baryons, as_arrays, tmp_path):
+    text = f"[cosmological_parameters]\nhubble = 67.9 68.0 68.1\nomega_m = 0.1 0.3 0.9\n{baryons}\n"
+    overrides = {
+        ("pipeline", "values"): str(write(tmp_path / "values.ini", text)),
+        ("pipeline", "modules"): "distances supernovae bao",
+        ("supernovae", "dataset"): "union3",
+    }
+    with pipeline_source(None, overrides, {}, None, None, own_sample=True) as (source, _):
+        assert (source.seconds is None) == as_arrays

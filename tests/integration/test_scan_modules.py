@@ -245,3 +245,30 @@ def test_a_killed_scan_goes_on_from_its_checkpoint_on_another_kind_of_processor(
     assert run.returncode == 0 and "checkpoint_1.hdf5" in run.stderr and "Finding the peaks" not in run.stderr
     assert before and before.items() < chains(tmp_path / "scan").items()
     assert float(by_variant(tmp_path / "scan")["none"]["w0"]) == pytest.approx(-0.8, abs=0.01)
+
+
+def test_a_tabulated_prior_is_edited(tmp_path):
+    priors = write(tmp_path / "priors.ini", f"[de]\nw0 = tabulated {tmp_path / 'table.txt'}\n")
+    path, grid = pipeline(tmp_path, 'block["de", "w0"]'), np.linspace(-2, 0, 400)
+    for mean in (-1.2, -0.7):
+        np.savetxt(tmp_path / "table.txt", np.transpose([grid, norm.pdf(grid, mean, 0.1)]))
+        none = scan(path, [f"pipeline.priors={priors}"], null={}, parameters=["w0"]).table["none"]
+        assert none.parameters["w0"] == pytest.approx((mean, 0.1), abs=0.01)
+
+
+def test_only_derived_parameters_that_have_a_posterior_are_shown(tmp_path, capsys):
+    body = """x = block["cosmological_parameters", "omega_m"]
+block["cosmological_parameters", "twice"] = 2 * x
+block["cosmological_parameters", "patchy"] = x if x > 0.32 else float("nan")"""
+    saved = " ".join(f"cosmological_parameters/{name}" for name in ("h0", "twice", "patchy"))
+    found = scan(pipeline(tmp_path, body), [f"pipeline.extra_output={saved}"], values=[], null={})
+    assert list(found.setting.columns.values()) == ["omega_m", "twice"]
+    parameters, said = found.table["none"].parameters, capsys.readouterr().err
+    assert parameters["twice"] == pytest.approx(2 * np.array(parameters["omega_m"]))
+    assert "h0 is 0.7 at every sample" in said and "patchy is not a number" in said
+
+
+def test_a_likelihood_that_is_written_only_at_some_points_is_refused(tmp_path):
+    path = pipeline(tmp_path, 'if block["de", "w0"] < -0.5: block["likelihoods", "mine_like"] = 0.0')
+    with pytest.raises(sniagp.InputError, match="no module writes a number as mine_like"):
+        scan(path)

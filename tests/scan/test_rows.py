@@ -176,3 +176,9 @@ def test_a_users_variant_must_suit_one_of_the_samples():
     assert list(first.skipped) == ["mine"] and second.variants[1].name == "mine"
     with pytest.raises(sniagp.InputError, match=r"Variant \[mine\]: Unknown template"):
         prepare_samples(chosen, {"mine": {"templates": "survey_ofsets"}})
+
+
+def test_variants_that_differ_in_their_redshifts_alone_are_two_models():
+    sections = {"frame": {"z_column": "zHEL", "z_min": 0}, "factor": {"zhel_column": "zHD", "z_min": 0}}
+    (sample,) = prepare_samples({"sample": {"dataset": "des_dovekie", "z_min": 0}}, sections)
+    assert [variant.copy_of for variant in sample.variants] == ["", "", ""]

@@ -107,17 +107,22 @@ def choose_test(spaces: Mapping[str, Space], null: Null, fit: Fit, typical: Arra
         same = not (null.lcdm and _differ(full, at_null, full.evaluate(point[None]))[0])
     if not same:
         return Test(False, None, reason=f"The model does not contain Lambda-CDM, so {_NO_THEORY}.")
+    # A model that declares no null may still start at Lambda-CDM, and then its own parameters count too.
+    tested: dict[str, float] = {}
     for index, key in enumerate(full.names):
-        if not _matters(full, point, index) and (key in null.fixed or _matters(full, typical, index)):
+        if _matters(full, point, index):
+            if key in spaces["null"].fixed:
+                tested[key] = point[index]
+        elif key in null.fixed or _matters(full, typical, index):
             return Test(
                 True, None, reason=f"At the null, {key.split('--')[1]} has no effect, so {_NO_THEORY}."
             )
     edges = [
         p.key
         for p in full.parameters
-        if any(math.isclose(null.fixed.get(p.key, math.nan), x) for x in (p.low, p.high))
+        if any(math.isclose(tested.get(p.key, math.nan), x) for x in (p.low, p.high))
     ]
-    if edges and len(null.fixed) > 1:
+    if edges and len(tested) > 1:
         reason = f"The null fixes several parameters, and {edges[0].split('--')[1]} at the edge of its prior"
         return Test(True, None, reason=f"{reason}, so {_NO_THEORY}.")
-    return Test(True, len(null.fixed), one_sided=bool(edges))
+    return Test(True, len(tested), one_sided=bool(edges))

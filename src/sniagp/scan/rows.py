@@ -16,7 +16,7 @@ from sniagp.scan.curve import Curve
 from sniagp.scan.likelihoods import CurveLikelihood, GpTable, Table
 from sniagp.scan.samples import ScannedSample
 from sniagp.scan.space import Values
-from sniagp.scan.variants import ALL, ANY, CAUTIOUS, NO_SUPERNOVAE, NONE, Variant
+from sniagp.scan.variants import ALL, ANY, CAUTIOUS, NO_SUPERNOVAE, NONE, Variant, is_calibrated
 
 _MOST_COLUMNS = 64  # templates in a GP's table. With more, all_systematics has tables of its own.
 
@@ -31,6 +31,7 @@ class Row:
     sample: str = ""  # empty if it holds no supernovae
     rows: int = 0
     calibrators: int = 0
+    calibrated: bool = False  # its supernovae measure H0
     members: tuple["Row", ...] = ()  # the rows that it averages
     comparable: bool = False  # it has the data of `none`, so that their evidences compare
     cautious: bool = False  # the cautious CMB replaces the source's own
@@ -104,6 +105,7 @@ class _Builder:
             sample=self._sample.name,
             rows=len(model.sample),
             calibrators=int(np.sum(~model.sample.flow)),
+            calibrated=is_calibrated(model),
             comparable=variant.comparable,
             notes=(twin,) if variant.copy_of else (),
             variant=variant if variant.centred else None,

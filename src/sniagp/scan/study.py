@@ -27,9 +27,12 @@ from sniagp.scan.space import Space
 from sniagp.scan.store import Store
 from sniagp.scan.tension import Tension
 from sniagp.scan.tipping import Trend, calibrator_trends, trends
+from sniagp.scan.variants import is_calibrated
 from sniagp.scan.verdicts import column_names, posterior_of, verdict
 
 logger = logging.getLogger(__name__)
+
+_ROUNDING = 1e-12  # the share of its size by which a constant may seem to vary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,17 +46,24 @@ class Request:
     nautilus: NautilusOptions = field(default_factory=NautilusOptions)
 
 
-def _calibrated(sample: ScannedSample) -> bool:
-    model = sample.variants[0].model
-    return bool(model.calibration.precision) or not model.sample.flow.all()
-
-
 def _shown(source: Source, null: Null, asked: Sequence[str]) -> list[str]:
     free = [parameter.key for parameter in source.parameters]
     keys = [*free, *source.derived]
     if asked:
         return list(dict.fromkeys(find_key(name, keys, "--parameters") for name in asked))
     return [key for key in keys if key.startswith((COSMOLOGICAL, DARK_ENERGY)) or key in null.fixed] or free
+
+
+def _with_a_posterior(source: Source, shown: Sequence[str], derived: Array) -> list[str]:
+    """Less each derived parameter whose (samples, derived) values are all the same, or not all numbers."""
+    kept = list(shown)
+    for key, values in zip(source.derived, derived.T):
+        finite = np.isfinite(values).all()
+        if key in kept and not (finite and np.ptp(values) > _ROUNDING * np.abs(values).max()):
+            reason = f"is {values[0]:g} at every sample" if finite else "is not a number at some samples"
+            logger.warning(f"{key.split('--')[1]} {reason}, so it is not shown.")
+            kept.remove(key)
+    return kept or [parameter.key for parameter in source.parameters]
 
 
 class Study:
@@ -65,7 +75,7 @@ class Study:
         self._source, self._samples, self._request = source, samples, request
         self._null = choose_null(source, request.null)
         self._shown = _shown(source, self._null, request.parameters)
-        against_h0 = not source.data and any(map(_calibrated, samples))
+        against_h0 = not source.data and any(is_calibrated(x.variants[0].model) for x in samples)
         if request.hubble and not against_h0:
             raise InputError(
                 "--hubble would have no effect. It stands for the other data beside calibrated supernovae, "
@@ -90,7 +100,7 @@ class Study:
                 return None
         return tables, Fitter(stores, sampled, self._request.thorough), cut
 
-    def _setting(self, test: Test | None, cut: Array) -> Setting:
+    def _setting(self, test: Test | None, cut: Array, derived: Array) -> Setting:
         source, keys = self._source, [parameter.key for parameter in self._source.parameters]
         cuts = [
             f"At {count} of the {cut[0]} points that were sampled, {reason}. "
@@ -98,7 +108,8 @@ class Study:
             for reason, count in zip(source.cuts, cut[1:])
             if count
         ]
-        first = sorted(self._shown, key=lambda key: not key.startswith(COSMOLOGICAL))
+        shown = _with_a_posterior(source, self._shown, derived)
+        first = sorted(shown, key=lambda key: not key.startswith(COSMOLOGICAL))
         return Setting(
             data=list(source.data),
             caveats=[*source.caveats, *cuts],
@@ -106,7 +117,7 @@ class Study:
             null=self._null.fixed,
             lcdm=self._null.lcdm,
             test=test,
-            shown=self._shown,
+            shown=shown,
             chosen=bool(self._request.parameters),
             columns=column_names(first),
             names={key: source.names.get(key) or usual_name(key) for key in (*keys, *source.derived)},
@@ -142,7 +153,7 @@ class Study:
                     fitter.sampled["full"][first].typical(1),
                 )
                 test = choose_test(fitter.spaces, self._null, null_fit, typical[0])
-            setting = self._setting(test, cut)
+            setting = self._setting(test, cut, fitter.sampled["full"][first].values.derived)
             return {x.name: _scan(x, rows, fitter, setting, folder) for x, rows in zip(self._samples, tables)}
         finally:
             fitter.write()
@@ -158,7 +169,7 @@ def _shares(sample: ScannedSample, none: Row, fitter: Fitter) -> list[Share]:
 def _scan(sample: ScannedSample, rows: list[Row], fitter: Fitter, setting: Setting, folder: Path) -> Scan:
     none, test, spaces = rows[0], setting.test, fitter.spaces
     sampled: Posteriors = fitter.sampled
-    hubble = setting.hubble if _calibrated(sample) else None
+    hubble = setting.hubble if none.calibrated else None
     tensions = {model: Tension(fitter, model, none, hubble) for model in spaces if setting.data or hubble}
     found = {m: {row.name: posterior_of(spaces[m], sampled[m][row], folder) for row in rows} for m in spaces}
     table, tipping, tension_trends = {}, list[Trend](), list[Trend]()

@@ -3,7 +3,7 @@
 Q is the least joint chi-square, less the least of the supernovae alone and of the other data alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,7 +31,7 @@ class Tension:
 
     fitter: Fitter
     model: str
-    none: Row
+    none: Row  # or whichever row sets the degrees of freedom
     hubble: tuple[float, float] | None  # the mean and error of an H0 that stands for the other data
 
     def _others(self, row: Row) -> Objective:
@@ -68,7 +68,11 @@ class Tension:
         steps = np.diag(shares * (space.high - space.low))
         values = space.evaluate(point + np.vstack([np.zeros(len(point)), steps]))
         slopes = (values.curves[1:] - values.curves[0]) * np.isfinite(values.others[1:, None])
-        return Curvature(steps, slopes @ self.none.likelihoods[0].form @ slopes.T, 12 * np.diag(shares**2))
+        moves = np.vstack([np.zeros(space.curve.terms), slopes])
+        xs = values.curves[0] + moves[:, None] + moves
+        totals = self.none.supernovae(xs.reshape(-1, space.curve.terms)).reshape(xs.shape[:2])
+        fisher = totals[1:, :1] + totals[:1, 1:] - totals[0, 0] - totals[1:, 1:]
+        return Curvature(steps, fisher, 12 * np.diag(shares**2))
 
     @cached_property
     def degrees(self) -> int:
@@ -97,4 +101,6 @@ class Tension:
 
     def sigma(self, row: Row) -> float | None:
         """None if the supernovae and the other data constrain no direction in common."""
+        if row.calibrated != self.none.calibrated:  # H0 is then one direction more, or one fewer.
+            return replace(self, none=row).sigma(row)
         return significance(-self.q(row), self.degrees) if self.degrees > 0 else None

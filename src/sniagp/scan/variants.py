@@ -76,8 +76,14 @@ class Variant:
         """Equal for two variants that are one model of the same supernovae."""
         terms = frozenset((term.shape.tobytes(), term.mean, term.width) for term in self.model.templates)
         rows = None if self.keep is None else self.keep.tobytes()
-        sample = None if self.comparable else (self.model.covariance_digest, self.model.calibration)
-        return self.gp_identity, terms, rows, sample, self.model.sample.magnitude.tobytes()
+        model = self.model
+        data = (model.sample.fingerprint(), model.covariance_digest, model.calibration)
+        return self.gp_identity, terms, rows, None if self.comparable else data
+
+
+def is_calibrated(model: Model) -> bool:
+    """Whether these supernovae measure H0, through calibrators or a prior on m."""
+    return bool(model.calibration.precision) or not model.sample.flow.all()
 
 
 def read_variants(path: Path | str | None = None) -> Sections:

@@ -10,6 +10,7 @@ from sniagp.chains.names import COSMOLOGICAL
 from sniagp.cosmology.batch import distances_at
 from sniagp.pipeline.block import has, number
 from sniagp.pipeline.distance_section import SECTION
+from sniagp.pipeline.distances import DistancesModule
 from sniagp.pipeline.probes import CmbModule, ProbeModule
 from sniagp.scan.curve import Curve
 from sniagp.scan.source import DARK_ENERGY, UNPHYSICAL, Evaluation
@@ -33,6 +34,8 @@ def as_arrays(host: Host, cautious: tuple[CmbModule, CmbModule] | None, calls: E
         return None
     model, names = module.dark_energy, [name.split("--")[1] for name in free]
     if not all(name in KNOWN or (model and name.startswith(DARK_ENERGY)) for name in free):
+        return None
+    if _tied(host, module):
         return None
     probes = {name: probes[name] for name in host.likelihoods}
     fixed = {name: number(host.start, COSMOLOGICAL[:-2], name, x) for name, x in (("w", -1.0), ("wa", 0.0))}
@@ -71,8 +74,18 @@ def as_arrays(host: Host, cautious: tuple[CmbModule, CmbModule] | None, calls: E
     return evaluate if _agree(host, evaluate, calls) else None
 
 
+def _tied(host: Host, module: DistancesModule) -> bool:
+    """Whether a parameter that is not free follows one that is, as a fixed omega_b makes ombh2 follow H0."""
+    limits = np.array([parameter.limits for parameter in host.pipeline.varied_params])
+    first, second = (
+        module.cosmology(host.pipeline.build_starting_block(limits @ [1 - x, x])) for x in (0.3, 0.6)
+    )
+    free = {parameter.name.lower() for parameter in host.free}
+    return any(first.get(name) != second.get(name) for name in {*first, *second} - free)
+
+
 def _agree(host: Host, evaluate: Evaluate, calls: Evaluate) -> bool:
-    """A values file may tie one parameter to another, as a fixed omega_b ties ombh2 to H0."""
+    """Whether the two routes give the same distances and ln L near the starting point."""
     low, high, start = np.transpose([(*parameter.limits, parameter.start) for parameter in host.free])
     steps = _TRIAL_STEP * (high - low) * np.random.default_rng(0).uniform(-1, 1, (_TRIAL_POINTS, len(start)))
     first, second = (

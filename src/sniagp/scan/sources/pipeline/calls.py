@@ -6,8 +6,10 @@ from contextlib import redirect_stdout
 
 import numpy as np
 from cosmosis import DataBlock
+from cosmosis.datablock.cosmosis_py.errors import BlockError
 
 from sniagp.arrays import Array
+from sniagp.errors import InputError
 from sniagp.model.theory import Projection
 from sniagp.pipeline.base import Module
 from sniagp.pipeline.block import put
@@ -22,6 +24,16 @@ NAN_MODEL, NAN_LIKELIHOOD = "the dark-energy model gave NaN", "a likelihood was 
 
 def _refusal(section: str) -> str:
     return f"the module {section} returned a non-zero status"
+
+
+def _log_like(block: DataBlock, name: str) -> float:
+    try:
+        return float(block.get_double("likelihoods", f"{name}_like"))
+    except BlockError as error:
+        raise InputError(
+            f"At some points no module writes a number as {name}_like. Write it at every point, or return a "
+            "non-zero status to cut such points from the prior."
+        ) from error
 
 
 class _StandIn(Module):
@@ -82,7 +94,7 @@ class Calls:
                     continue
                 ratios[row] = stand_in.log_ratios
                 for name, values in log_likes.items():
-                    values[row] = block.get_double("likelihoods", f"{name}_like")
+                    values[row] = _log_like(block, name)
                     status[row] = 2 if math.isnan(values[row]) else status[row]
                 for name, values in derived.items():
                     values[row] = (
