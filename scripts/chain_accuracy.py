@@ -7,7 +7,6 @@ are kept in DIRECTORY, with the scans. docs/chains.md gives the results.
 """
 
 import sys
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,9 +22,10 @@ from sniagp.scan.samples import choose_samples, prepare_samples
 from sniagp.scan.source import UNPHYSICAL, Evaluation, FreeParameter, Source
 from sniagp.scan.sources.chain import chain_source
 from sniagp.scan.study import Request, Study
-from sniagp.scan.variants import read_variants
+from sniagp.scan.variants import NO_SUPERNOVAE, read_variants
 
-NOISE, SEED = 0.3, 2
+NOISE, SEED = 0.3, 7
+TARGETS = (0.5, 0.5, 0.25, 0.25)  # for Delta chi2, ln B, means and widths
 TRUTHS = 3
 LENGTHS = (2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000)  # rows, before 30% go as burn-in
 FILES, THIN = 4, 6
@@ -173,8 +173,8 @@ def main(directory):
         own_stated = [(row.delta_chi2_error, row.log_bayes_error) for row in shown.values()]
         errors, stated, names = errors + own, stated + own_stated, names + list(shown)
         headline += {"none", "all_systematics"} <= shown.keys()
-        lines.append([root.name, len(shown), *(np.max(x, axis=0) if own else [] for x in (own, own_stated))])
-        lines[-1][2:] = [number for numbers in lines[-1][2:] for number in numbers]
+        largest = np.hstack([own, own_stated]).max(axis=0) if shown else []
+        lines.append([root.name, len(shown), *largest])
     headers = [
         "Chain",
         "Rows shown",
@@ -189,11 +189,15 @@ def main(directory):
     errors, stated = np.array(errors), np.array(stated)
     print(f"{len(errors)} of {len(roots) * len(truths[0])} rows are shown.")
     print(f"none and all_systematics are shown for {headline} of {len(roots)} chains.")
-    print("Root mean square errors:", np.sqrt(np.mean(errors**2, axis=0)).round(2))
-    print("Largest errors:", errors.max(axis=0).round(2))
-    print("Rows beyond 0.5, 0.5, 0.25 and 0.25:", np.sum(errors > [0.5, 0.5, 0.25, 0.25], axis=0))
-    print("Beyond them:", Counter(np.array(names)[np.any(errors > [0.5, 0.5, 0.25, 0.25], axis=1)].tolist()))
-    print("Share within twice the stated errors:", np.mean(errors[:, :2] < 2 * stated, axis=0).round(3))
+    alone = np.array(names) == NO_SUPERNOVAE
+    for title, rows in (("rows with supernovae", ~alone), ("rows without", alone)):
+        print(f"The {rows.sum()} {title}")
+        print("  Root mean square errors:", np.sqrt(np.mean(errors[rows] ** 2, axis=0)).round(2))
+        print("  Largest errors:", errors[rows].max(axis=0).round(2))
+        print(f"  Beyond {TARGETS}:", np.sum(errors[rows] > TARGETS, axis=0))
+        print("  Within twice the stated errors:", np.sum(errors[rows, :2] < 2 * stated[rows], axis=0))
+    for i in np.flatnonzero(np.any(errors > TARGETS, axis=1)):
+        print(f"{names[i]} misses by {errors[i].round(2)}, and states {stated[i].round(2)}.")
 
 
 if __name__ == "__main__":

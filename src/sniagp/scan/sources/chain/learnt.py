@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sniagp.arrays import Array
-from sniagp.scan.sources.chain import cubics
+from sniagp.scan.sources.chain import higher_terms
 from sniagp.scan.sources.chain.nuisance import Integral, Nuisance, Profile
 from sniagp.scan.sources.chain.priors import SampledPrior
 from sniagp.scan.sources.chain.regression import Regression, regress, ridge
@@ -126,8 +126,8 @@ class Learnt:
         design, y = terms.design(plain @ transform.T), chi2 - chi2.mean()
         widths = [terms.widths(*response) for response in _RESPONSES]
         early_and_others = _standard(np.hstack([features.early, others]))
-        extra = cubics.useful_cubics(design, y, widths[-1], early_and_others, len(priors))
-        widths = [np.append(each, np.full(extra.shape[1], cubics.WIDTH)) for each in widths]
+        extra = higher_terms.useful_terms(design, y, widths[-1], early_and_others, len(priors))
+        widths = [np.append(each, np.full(extra.shape[1], higher_terms.WIDTH)) for each in widths]
         self.fit: Regression = regress(np.hstack([design, extra]), y, widths)
 
         form = transform.T @ terms.forms(self.fit.coefficients) @ transform
