@@ -30,25 +30,32 @@ class CobayaChain(Posterior):
     log_post: Array
 
 
-def _range(prior: Any) -> Range:
-    """From a prior as Cobaya has it: two limits, or a distribution of SciPy's with its arguments."""
-    arguments = dict(prior) if isinstance(prior, dict) else {"min": prior[0], "max": prior[1]}
-    kind = arguments.pop("dist", "uniform").lower()
-    arguments.pop("periodic", None)
-    if "min" in arguments or "max" in arguments:
-        low, high = arguments.pop("min", 0.0), arguments.pop("max", 1.0)
-        if kind == "uniform":
-            return Range.uniform(low, high)
+def prior_distribution(prior: Mapping[str, Any]) -> Any:
+    """SciPy's frozen distribution, from the `prior` of a parameter in Cobaya's configuration."""
+    from scipy import stats  # slow to import, and most priors are flat
+
+    arguments = {name: x for name, x in prior.items() if name not in ("dist", "periodic", "min", "max")}
+    kind = prior.get("dist", "uniform").lower()
+    if "min" in prior or "max" in prior:
+        low, high = prior.get("min", 0.0), prior.get("max", 1.0)
         if kind == "truncnorm":
             mean, width = arguments.get("loc", 0.0), arguments.get("scale", 1.0)
             arguments |= {"a": (low - mean) / width, "b": (high - mean) / width}
         else:
             arguments |= {"loc": low, "scale": high - low}
-    from scipy import stats  # slow to import, and most priors are flat
+    return getattr(stats, kind)(**arguments)
 
-    distribution = getattr(stats, kind)(**arguments)
+
+def _range(prior: Any) -> Range:
+    """From a prior as Cobaya has it: two limits, or a distribution of SciPy's with its arguments."""
+    if not isinstance(prior, dict):
+        return Range.uniform(prior[0], prior[1])
+    flat = prior.get("dist", "uniform").lower() == "uniform"
+    if flat and ("min" in prior or "max" in prior):
+        return Range.uniform(prior.get("min", 0.0), prior.get("max", 1.0))
+    distribution = prior_distribution(prior)
     low, high = map(float, distribution.support())
-    return Range(low, high, kind == "uniform", tuple(distribution.ppf([OUTER, 1 - OUTER])))
+    return Range(low, high, flat, tuple(distribution.ppf([OUTER, 1 - OUTER])))
 
 
 def _read_files(root: Path) -> tuple[list[Rows], list[str]]:

@@ -164,6 +164,7 @@ def test_a_model_of_dark_energy_and_the_cosmological_constant_in_its_place(tmp_p
     parameters = {"H0": (20, 68.6, 100, 0.05), "omegam": (0.01, 0.3035, 0.99, 5e-4), "ombh2": W0WA["ombh2"]}
     source = learn(run(parameters | {"z_switch": (1.5, 2.9, 4, 0.1)}, dark_energy=model), tmp_path, model)
     assert source.parameters[-1].key == "dark_energy--z_switch"
+    assert [parameter.one_mode for parameter in source.parameters] == [True, True, True, False]
     values = {name: x for name, x in landmarks(w=[-1] * 3, wa=[0] * 3).items() if name not in ("w", "wa")}
     found = [
         source.evaluate(points(source, values | {"z_switch": np.full(3, 3.0)}), CURVE, x)

@@ -12,6 +12,7 @@ from sniagp.cosmology.batch import distances_at
 from sniagp.cosmology.dark_energy import DarkEnergy
 from sniagp.cosmology.distances import C, Distances
 from sniagp.errors import InputError
+from sniagp.scan.source import DARK_ENERGY
 from sniagp.scan.sources.chain.contents import Contents, short_name
 from sniagp.scan.sources.chain.learnt import Features
 from sniagp.scan.sources.chain.parameters import (
@@ -30,9 +31,8 @@ from sniagp.scan.sources.chain.parameters import (
 
 RULER, H_RULER = "distances--rs_zdrag", "distances--h0rd"  # the sound horizon in Mpc, and h times it
 REDSHIFTS = np.array([0.05, 0.25, 0.5, 0.8, 1.3, 2.33])  # at which a learnt likelihood sees the distances
-_ANGLE_TOLERANCE = (
-    5e-5  # relative: a sixth of Planck's error, and five times the error of CAMB's search for H0
-)
+# Relative. It is a sixth of Planck's error, and five times the error of CAMB's search for H0.
+_ANGLE_TOLERANCE = 5e-5
 _STEP = 1e-4  # in ln H0
 _REACH = 2.0  # standard deviations past the chain's last row, beyond which a correction stays level
 
@@ -126,7 +126,7 @@ class Background:
         own = [p.key for p in self.parameters.free if p.key not in self.parameters.early]
         keys = {*own, *self.parameters.fixed, *([OMBH2] if self.radiation else [])} - {OMEGA_B}
         if lcdm and self.dark_energy:
-            keys = {key for key in keys if not key.startswith("dark_energy--")}
+            keys = {key for key in keys if not key.startswith(DARK_ENERGY)}
         return distances_at(
             z, {short_name(key): values[key] for key in keys}, None if lcdm else self.dark_energy
         )

@@ -108,16 +108,36 @@ def _supernovae(
     ), [*names, *calibrations]
 
 
+def _settings(chain: CobayaChain) -> dict[str, Any]:
+    """The theories' options and the fixed parameters, by Cobaya's names."""
+    theories = chain.info["theory"].values()
+    options = {name: x for entry in theories for name, x in (entry.get("extra_args") or {}).items()}
+    return options | {name: chain.fixed[key] for name, key in chain.keys.items() if key in chain.fixed}
+
+
 def _fixed(chain: CobayaChain) -> dict[str, float]:
     """With those that are set among a theory's options, and the neutrinos' mass that it assumes."""
-    theories = chain.info["theory"]
-    given = {name: x for entry in theories.values() for name, x in (entry.get("extra_args") or {}).items()}
-    given |= {name: chain.fixed[key] for name, key in chain.keys.items() if key in chain.fixed}
-    masses = re.findall(r"[\d.]+(?:e-?\d+)?", str(given.get("m_ncdm", "")))
-    in_class = sum(map(float, masses)) * float(given.get("deg_ncdm", 1))
-    numbers = {FROM_COBAYA[x]: float(given[x]) for x in given.keys() & FROM_COBAYA if np.isreal(given[x])}
-    fixed = {COSMOLOGICAL + "mnu": in_class if "classy" in theories else MNU} | numbers | dict(chain.fixed)
+    given, mnu = _settings(chain), MNU
+    if "classy" in chain.info["theory"]:  # which has lists of masses and of how many have each, or no mass
+        masses, counts = (
+            np.array(re.findall(r"[\d.]+(?:[eE][-+]?\d+)?", str(given.get(name, usual))), float)
+            for name, usual in (("m_ncdm", 0), ("deg_ncdm", 1))
+        )
+        mnu = float(np.sum(masses * counts))
+    numbers = {
+        FROM_COBAYA[name]: float(x)
+        for name, x in given.items()
+        if name in FROM_COBAYA and isinstance(x, int | float)
+    }
+    fixed = {COSMOLOGICAL + "mnu": mnu} | numbers | dict(chain.fixed)
     return {key: value for key, value in fixed.items() if key not in chain.columns}
+
+
+def _neutrino_mass(chain: CobayaChain) -> tuple[str, float] | None:
+    """CLASS samples the mass of each of deg_ncdm neutrinos, where CAMB samples their sum."""
+    if (key := chain.keys.get("m_ncdm")) is None or key not in chain.priors:
+        return None
+    return key, float(_settings(chain).get("deg_ncdm", 1))
 
 
 def _unknown_theory(chain: CobayaChain) -> str:
@@ -134,11 +154,15 @@ def _unknown_theory(chain: CobayaChain) -> str:
                 and str(arguments[option]).lower().removeprefix("darkenergy") not in usual.split()
             ):
                 return f"{name} had {option} = {arguments[option]}"
+        # In CLASS, these densities add a component, such as a scalar field or a constant beside the fluid.
+        for option, value in arguments.items():
+            if option.lower().startswith("omega_") and not is_standard(option) and value:
+                return f"{name} had {option} = {value}"
         if "input_params" not in entry:
             return f"it does not list the parameters that {name} took"
         for x in as_list(entry["input_params"]):
             value, key = params.get(x, {}).get("value"), FROM_COBAYA.get(x)
-            if not is_standard(x) and (x, value) != ("Omega_Lambda", 0):
+            if not is_standard(x) and not (x.startswith("Omega_") and value == 0):
                 return f"{name} took {x}"
             if key in _LATE and "value" in params.get(x, {}) and not isinstance(value, int | float):
                 function = cuts.parse(value)
@@ -208,9 +232,9 @@ def cobaya_contents(chain: CobayaChain) -> Contents:
             key for x, key in sampled.items() if x in theory_inputs or EARLY.fullmatch(x.lower())
         ),
         unknown_theory=_unknown_theory(chain),
-        # CAMB and CLASS both fail where dark energy would dominate at early times.
+        neutrino_mass=_neutrino_mass(chain),
         cuts=(
             *_cuts(chain, entries, columns),
-            *([cuts.EARLY_MATTER] if {"camb", "classy"} & {*info["theory"]} else []),
+            *(cuts.boltzmann_cuts(chain) if {"camb", "classy"} & {*info["theory"]} else ()),
         ),
     )

@@ -13,9 +13,7 @@ from sniagp.scan.sources.chain.priors import SampledPrior
 
 # The parameters of CAMB and CLASS, in lower case, by what they do to the distances.
 ANGLE = re.compile(r"(100\*?)?(cosmomc_theta|theta(_?(mc|s|star))?)(_?100|_1e2)?")
-BACKGROUND = re.compile(
-    r"hubble|h0?|om(ega_?)?[mbck](h2)?|omega_cdm|w0?|wa|w[0a]_fld|mnu|omega_fld|" + ANGLE.pattern
-)
+BACKGROUND = re.compile(r"hubble|h0?|om(ega_?)?[mbck](h2)?|omega_cdm|w0?|wa|w[0a]_fld|mnu|" + ANGLE.pattern)
 NEUTRINO_DENSITY = re.compile(r"m_ncdm|meffsterile|omnuh2|omega_nu")
 EARLY = re.compile(  # these move the sound horizon
     r"nnu|n_?eff|delta_neff|n_ur|yhe|t_?cmb|(n|deg|t)_ncdm|(num_)?massive_(nu|neutrinos)|massless_nu|"
@@ -81,4 +79,6 @@ class Contents:
     model_file: str | None = None  # the model of our own distances module; "none" for w0-wa
     model_digest: str = ""  # of that model, as the run recorded it
     radiation: bool = True
+    # A sampled mass of one neutrino, and the number of neutrinos that have it.
+    neutrino_mass: tuple[str, float] | None = None
     cuts: tuple[Cut, ...] = ()

@@ -31,7 +31,7 @@ from sniagp.scan.sources.chain.contents import (
     kinds_in,
     short_name,
 )
-from sniagp.scan.sources.chain.cuts import EARLY_MATTER
+from sniagp.scan.sources.chain.cuts import boltzmann_cuts
 from sniagp.scan.sources.chain.priors import from_cosmosis
 
 _BOLTZMANN = ("camb_interface", "class_interface")
@@ -159,5 +159,5 @@ def cosmosis_contents(chain: Chain) -> Contents:
         model_file=settings.get("dark_energy", "none") if distances else None,
         model_digest=chain.ini.get(record.DATA, distances, fallback="") if distances else "",
         radiation=not distances or settings.get("radiation", "f").lower() in _TRUE,
-        cuts=(EARLY_MATTER,) if set(_CUTS_W) & set(files.values()) else (),
+        cuts=boltzmann_cuts(chain) if set(_CUTS_W) & set(files.values()) else (),
     )

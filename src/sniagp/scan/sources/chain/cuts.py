@@ -10,6 +10,7 @@ import numpy as np
 
 from sniagp.arrays import Array
 from sniagp.chains.names import COSMOLOGICAL
+from sniagp.chains.posterior import Posterior
 
 W, WA = COSMOLOGICAL + "w", COSMOLOGICAL + "wa"
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -29,6 +30,18 @@ class Cut:
 EARLY_MATTER = Cut(
     "w + wa is positive, which the chain's prior excludes", lambda x: x[W] + x[WA] <= 0, (W, WA)
 )
+EARLY_RADIATION = Cut(
+    "w + wa is over 1/3, which the chain's prior excludes", lambda x: x[W] + x[WA] <= 1 / 3, (W, WA)
+)
+
+
+def boltzmann_cuts(chain: Posterior) -> tuple[Cut, ...]:
+    """CAMB and CLASS fail where w + wa is positive, but CLASS allows 1/3 if it computes no perturbations.
+
+    Only the chain's rows show which it was.
+    """
+    values = {W: -1.0, WA: 0.0, **chain.fixed, **chain.columns}
+    return tuple(cut for cut in (EARLY_MATTER, EARLY_RADIATION) if np.all(cut.allows(values)))[:1]
 
 
 def parse(text: object) -> ast.Lambda | None:

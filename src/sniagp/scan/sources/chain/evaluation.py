@@ -12,7 +12,7 @@ from sniagp.scan.curve import Curve
 from sniagp.scan.source import UNPHYSICAL, Evaluation
 from sniagp.scan.sources.chain.background import REDSHIFTS, Background, Universes
 from sniagp.scan.sources.chain.contents import Contents, short_name
-from sniagp.scan.sources.chain.cuts import EARLY_MATTER, Cut
+from sniagp.scan.sources.chain.cuts import EARLY_MATTER, EARLY_RADIATION, Cut
 from sniagp.scan.sources.chain.learnt import Features
 from sniagp.scan.sources.chain.likelihood import OtherData
 
@@ -27,7 +27,7 @@ def _cuts(contents: Contents, background: Background) -> list[Cut]:
     for cut in contents.cuts:
         if known >= set(cut.keys):
             cuts.append(cut)
-        elif cut is not EARLY_MATTER and (known | parameters.used) & set(cut.keys):
+        elif cut not in (EARLY_MATTER, EARLY_RADIATION) and (known | parameters.used) & set(cut.keys):
             raise InputError(
                 f"In {contents.chain.path}, {cut.clause}, and the scan cannot apply that to "
                 f"{', '.join(map(short_name, cut.keys))}. Scan a chain without that cut."

@@ -43,7 +43,9 @@ def _promising(values: Array, residuals: Array, nuisances: int, tried: set[Facto
         moments = np.array([(values.T * (residuals * column**power)) @ values for column in values.T])
         factors = np.sort(np.column_stack([*[i] * power, j, k]))
         # The variance of a Hermite polynomial is the permanent of its factors' covariance.
-        variances = sum(covariance[factors, factors[:, x]].prod(axis=1) for x in permutations(range(power + 2)))
+        variances = sum(
+            covariance[factors, factors[:, x]].prod(axis=1) for x in permutations(range(power + 2))
+        )
         best = factors[np.argsort(-(moments[i, j, k] ** 2) / variances)[: 2 * _TRIED + len(tried)]]
         lists.append([x for x in dict.fromkeys(map(tuple, best.tolist())) if x not in tried][:_TRIED])
     return lists

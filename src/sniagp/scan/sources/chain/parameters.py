@@ -123,7 +123,10 @@ def _wide_range(
 
 def find_parameters(contents: Contents, dark_energy: DarkEnergy | None) -> Parameters:
     chain, priors, spellings = contents.chain, contents.priors, contents.spellings
-    values = _usual_values(contents, {W: -1.0, WA: 0.0, **contents.fixed, **chain.columns})
+    mass, neutrinos = contents.neutrino_mass or (MNU, 1.0)
+    scales = {LITTLE_H: 100.0, mass: neutrinos}  # from the chain's parameters to the scan's
+    total_mass = {MNU: neutrinos * chain.columns[mass]} if mass in priors else {}
+    values = _usual_values(contents, {W: -1.0, WA: 0.0, **contents.fixed, **chain.columns, **total_mass})
     model = _model_keys(contents, dark_energy)
     # A column called theta may be anything, so its values must be an acoustic angle too.
     angles = [key for key in chain.columns if ANGLE.fullmatch(spellings[key]) and key not in model.values()]
@@ -135,7 +138,7 @@ def find_parameters(contents: Contents, dark_energy: DarkEnergy | None) -> Param
     sources: dict[str, tuple[str | None, ...]] = {HUBBLE: (HUBBLE, LITTLE_H, angle), OMEGA_M: _MATTER}
     sources |= {OMBH2: (OMBH2, OMEGA_B)} if radiation else {}
     sources |= {key: (own,) for key, own in model.items()} | {OMEGA_K: (OMEGA_K,)}
-    sources |= {MNU: (MNU,)} if radiation else {}
+    sources |= {MNU: (mass,)} if radiation else {}
     taken = {key for keys in sources.values() for key in keys}
     early = [
         key
@@ -168,7 +171,7 @@ def find_parameters(contents: Contents, dark_energy: DarkEnergy | None) -> Param
             words = f"from {chain.name(sampled).text} {priors[sampled].words}"
             free.append(FreeParameter(key, *_wide_range(key, priors[sampled], values, free), start, words))
         else:
-            kept[key] = priors[sampled], 100.0 if sampled == LITTLE_H else 1.0
+            kept[key] = priors[sampled], scales.get(sampled, 1.0)
             free.append(priors[sampled].free(key, start, kept[key][1]))
 
     late = [key for key in priors if key not in used and key not in _NEED_RADIATION] + early

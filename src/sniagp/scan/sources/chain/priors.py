@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sniagp.arrays import Array
+from sniagp.chains.cobaya import prior_distribution
 from sniagp.chains.posterior import Range
 from sniagp.scan.source import FreeParameter
 
@@ -44,19 +45,8 @@ def from_cobaya(entry: Mapping[str, Any], limits: Range) -> SampledPrior:
     """From the `prior` of a parameter in Cobaya's configuration, and the limits that the reader found."""
     if limits.flat:
         return flat(limits.low, limits.high)
-    from scipy import stats  # slow to import, and most priors are flat
-
-    kind = entry["dist"].lower()
-    arguments = {name: x for name, x in entry.items() if name not in ("dist", "periodic", "min", "max")}
-    if kind == "truncnorm":  # whose limits the reader has found, in whichever way they were given
-        mean, width = arguments.get("loc", 0.0), arguments.get("scale", 1.0)
-        arguments |= {"a": (limits.low - mean) / width, "b": (limits.high - mean) / width}
-    elif "min" in entry or "max" in entry:
-        arguments |= {"loc": entry.get("min", 0.0), "scale": entry.get("max", 1.0) - entry.get("min", 0.0)}
-    shape = getattr(stats, kind)(**arguments)
-    low, high = np.where(
-        np.isfinite(shape.support()), shape.support(), shape.ppf([_TAIL, 1 - _TAIL])
-    ).tolist()
+    shape, ends = prior_distribution(entry), [limits.low, limits.high]
+    low, high = np.where(np.isfinite(ends), ends, shape.ppf([_TAIL, 1 - _TAIL])).tolist()
     gaussian = None
     if shape.dist.name in ("norm", "truncnorm"):
         gaussian = float(shape.kwds.get("loc", 0.0)), float(shape.kwds.get("scale", 1.0))

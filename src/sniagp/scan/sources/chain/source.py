@@ -12,13 +12,13 @@ from sniagp.arrays import Array
 from sniagp.chains.cobaya import CobayaChain
 from sniagp.chains.names import HUBBLE
 from sniagp.chains.posterior import Posterior
-from sniagp.chains.read import read_posterior
+from sniagp.chains.read import read_posterior, short_name
 from sniagp.cosmology.dark_energy import DarkEnergy, load_dark_energy, shipped_models
 from sniagp.cosmology.recombination import OMBH2_RANGE
 from sniagp.errors import InputError
 from sniagp.likelihoods.cmb import CmbLikelihood
 from sniagp.model.linear import M
-from sniagp.scan.source import Source
+from sniagp.scan.source import DARK_ENERGY, Source
 from sniagp.scan.sources.chain import check
 from sniagp.scan.sources.chain.background import H_RULER, RULER, Background
 from sniagp.scan.sources.chain.cobaya import cobaya_contents
@@ -134,7 +134,10 @@ def _establish_sample(
 
 
 def _has_one_peak(parameters: Parameters, data: OtherData, moments: Array) -> bool:
-    """DESI with a CMB leaves w0-wa one compact peak. Without the CMB, H0 lies along a thin, curved ridge."""
+    """DESI with a CMB leaves one compact peak in all but a model's own parameters.
+
+    Without the CMB, H0 lies along a thin, curved ridge.
+    """
     shares = {p.key: width / mean for p, (mean, width) in zip(parameters.free, moments.T) if mean}
     has_desi = any(probe.data.dataset == "desi_dr2" for probe in data.probes.values())
     return has_desi and not parameters.early and all(shares.get(key, 0) < _COMPACT for key in (HUBBLE, OMBH2))
@@ -231,14 +234,16 @@ def chain_source(path: Path, burn: float, dark_energy: DarkEnergy | None, chain_
         residuals = sum((part.fit.residuals for part in data.learnt.values()), np.zeros(len(rows)))
         learnt = check.reweighted_moments(moments, parameters.points(rows), weights, residuals)
 
-    one_mode = not dark_energy and _has_one_peak(parameters, data, moments)
+    one_peak = _has_one_peak(parameters, data, moments)
     m_prior = contents.priors.get(M.key)
     cmbs = [probe for probe in data.probes.values() if isinstance(probe, CmbLikelihood)]
     return Source(
-        parameters=tuple(replace(parameter, one_mode=one_mode) for parameter in parameters.free),
+        parameters=tuple(
+            replace(p, one_mode=one_peak and not p.key.startswith(DARK_ENERGY)) for p in parameters.free
+        ),
         evaluate=evaluator,
         identity=_identity(contents, burn, dark_energy, name),
-        name=chain.path.name.removesuffix(".txt"),
+        name=short_name(chain.path),
         supernovae=supernovae.options,
         m_range=(m_prior.low, m_prior.high) if m_prior else None,
         data=(*data.probes, *(f"{part} (learnt from {chain.path.name})" for part in data.learnt)),
