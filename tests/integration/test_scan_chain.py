@@ -1,6 +1,8 @@
 """Whole scans of finished chains, against direct scans of the same likelihood."""
 
 import csv
+import subprocess
+import sys
 
 import chain_samplers
 import numpy as np
@@ -86,3 +88,20 @@ def test_the_command_refuses_with_the_remedy_and_writes_nothing(tmp_path):
         "scan", root, "--chain-sample", "none", "-o", tmp_path / "scan", status=1
     )
     assert not (tmp_path / "scan").exists()
+
+
+def test_a_mistyped_chain_is_named(tmp_path):
+    usual().write(tmp_path / "mock")
+    message = sniagp_here("scan", tmp_path / "mokc", "-o", tmp_path / "scan", status=1)
+    assert "mokc" in message and "No such file" in message and not (tmp_path / "scan").exists()
+
+
+@pytest.mark.slow
+def test_a_cobaya_chain_needs_no_framework_and_no_theory_code(tmp_path):
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys(['cobaya', 'camb', 'classy', 'cosmosis'])); "
+        "from sniagp.cli import main; sys.exit(main(sys.argv[1:]))"
+    )
+    arguments = "scan", usual().write(tmp_path / "mock"), "--burn", "0", "-o", tmp_path / "scan"
+    subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True)
+    assert "no_supernovae" in (tmp_path / "scan/scan.csv").read_text(encoding="utf-8-sig")
