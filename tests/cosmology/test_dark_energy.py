@@ -178,6 +178,14 @@ def test_a_model_that_swamps_the_early_universe_has_a_positive_horizon():
         assert 0 < distances.thetastar < 1e-3 and 0 < distances.rs_zdrag < 1e-3
 
 
+def test_w0wa_that_outgrows_matter_agrees_between_one_point_and_a_batch():
+    rng = np.random.default_rng(0)
+    w, total = rng.uniform(-1.2, 0, 100), rng.uniform(-1, 0.4, 100)
+    batch = distances_at([1.0], POINT | {"w": w, "wa": total - w}).thetastar
+    alone = [sniagp.flrw(**POINT, w=a, wa=b - a).thetastar for a, b in zip(w, total)]
+    assert (abs(alone / batch - 1) < np.where(total < 0, 3e-6, 2e-3)).all()
+
+
 def test_a_fine_table_needs_no_breaks():
     table = np.linspace(0, 10, 2000)
     model = DarkEnergy(w=lambda z: -1 + 0.1 * np.interp(z, table, (1 + table) ** -1.45))

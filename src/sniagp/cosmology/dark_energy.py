@@ -13,7 +13,7 @@ import numpy as np
 
 from sniagp.arrays import Array
 from sniagp.cosmology import expansion, model_checks
-from sniagp.cosmology.expansion import X_END, Values
+from sniagp.cosmology.expansion import ONE, THREE, X_END, Values
 from sniagp.cosmology.model_file import ModelFile
 from sniagp.cosmology.panels import Panels, Redshifts, highest_terms
 from sniagp.cosmology.user_function import COSMOLOGICAL, UserFunction, cosmological_name, failure
@@ -195,7 +195,7 @@ class DarkEnergy:
 
     def _slope(self, panels: Panels, values: Values, n: int) -> Array:
         """d ln(density) / d ln(1 + z) = 3 (1 + w) at the nodes."""
-        return 3.0 * (self.function(panels.z, values, n) + 1.0)
+        return THREE * (self.function(panels.z, values, n) + ONE)
 
     def on_panels(self, panels: Panels, values: Values, n: int) -> tuple[Array, Array | None]:
         if self.is_density:

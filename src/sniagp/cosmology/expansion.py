@@ -24,7 +24,8 @@ X_END = 16.8  # in ln(1 + z). What the sound horizon gains before this is added 
 # a step that the model does not declare.
 _EDGES = (0.0, 0.2917, 0.6871, 1.3913, 2.9, 4.8, X_PIVOT, 9.3, 12.5, X_END)
 _MOST_PANELS = 1000
-_LARGEST_LOG = 300.0  # of a density, so that nothing overflows
+ONE, THREE = np.array(1.0), np.array(3.0)  # NumPy takes an array in half the time that it takes a float
+_LARGEST_LOG = np.array(300.0)  # of a density, so that nothing overflows
 # A sound horizon is the difference of two integrals. Where dark energy swamps the early universe it is lost
 # in their rounding, and must still be positive, since BAO and the CMB divide by it.
 _LEAST_HORIZON = 1e-17
@@ -184,6 +185,13 @@ def _errors(
     both = of_light if of_slope is None else of_light + of_slope
     if both.item(both.argmax()) <= TOLERANCE:
         return None
+    if of_slope is not None and len(light) == 1:
+        # A short cut for one model whose w is rough only where dark energy no longer matters.
+        rough = slice(NODES * (both > TOLERANCE).argmax(), None)
+        share = abs(dark_energy[0, rough] / squared[0, rough])
+        bound = of_light + share.item(share.argmax()) * of_slope
+        if bound.item(bound.argmax()) <= TOLERANCE:
+            return None
     # An early panel that adds next to nothing to the integrals need not be accurate in itself.
     starts = light[:, ::NODES]
     errors = of_light.reshape(starts.shape) * panels.reach * np.minimum(1e5 * starts / starts[:, :1], 1)
@@ -197,7 +205,7 @@ def _errors(
 
 def _sound(panels: Panels, past: History, ombh2: Any) -> Array:
     """`past.light` for sound. Before the last node it falls as exp(-x), and so is its own integral."""
-    return past.light / np.sqrt(3.0 + 3 * BARYON_LOADING * ombh2 / panels.one_plus_z)
+    return past.light / np.sqrt(THREE + 3 * BARYON_LOADING * ombh2 / panels.one_plus_z)
 
 
 def horizons(panels: Panels, past: History, ombh2: Any) -> tuple[Array, tuple[Array, ...]]:

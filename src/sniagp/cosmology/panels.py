@@ -64,18 +64,20 @@ class Panels:
         """`matrix` applied to each panel, and the integral up to the start of each, with a row for each."""
         rows = (values * self._half_at_nodes).reshape(-1, NODES)
         totals = rows.dot(_WEIGHTS)
+        if len(values) == 1:  # which is quicker without an axis
+            return rows.dot(matrix), np.add.accumulate(totals) - totals
         return rows.dot(matrix), np.add.accumulate(totals.reshape(-1, self.count), 1).ravel() - totals
 
     def running(self, values: Array) -> Array:
         """The integral from x = 0 to each node."""
         within, before = self._integrate(values, _RUNNING)
-        within += before[:, None]
-        return within.reshape(values.shape)
+        return (within.ravel() + before.repeat(NODES)).reshape(values.shape)
 
     def series(self, values: Array) -> Array:
         """The integral from x = 0 as a polynomial on each panel: (n, P, NODES + 1) coefficients of t^k."""
         within, before = self._integrate(values, _INTEGRAL)
-        within[:, 0] += before
+        constants = within[:, 0]
+        np.add(constants, before, constants)
         return within.reshape(-1, self.count, NODES + 1)
 
     def divided(self, rows: Array, errors: Array) -> "Panels":

@@ -130,7 +130,8 @@ class DistancesModule(Module):
                 refuse_beside_model(name, f"{value:g}", self.dark_energy)
         if point["omega_k"] == 0:
             del point["omega_k"]
-        return point | self._own_parameters(block)
+        point.update(self._own_parameters(block))
+        return point
 
     def execute(self, block: DataBlock) -> None:
         if self.dark_energy and not self.cosmological_constant:

@@ -21,11 +21,11 @@ _EARLY_PART = 0.05  # of the posterior, that may pass EARLY_LIMIT
 
 
 def refuse_beside_model(name: str, how: str, model: DarkEnergy) -> None:
+    fixed = " ".join(f"{COSMOLOGY}.{key}={value:g}" for key, value in LAMBDA.items())
     own = f" The model's own {name} goes in [{SECTION}]." if name in model.priors else ""
     raise InputError(
         f"[{COSMOLOGY}] {name} is {how}, but the model {model.name} replaces w and wa, so it would be "
-        "ignored. Remove it from the values file, or fix it with -v "
-        f"{COSMOLOGY}.{name}={LAMBDA[name]:g}.{own}"
+        f"ignored. Remove both from the values file, or fix them with -v {fixed}.{own}"
     )
 
 
