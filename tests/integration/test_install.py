@@ -1,5 +1,6 @@
 """The package, installed outside the checkout."""
 
+import csv
 import re
 import shutil
 import subprocess
@@ -11,6 +12,12 @@ from helpers import ROOT, write
 from sniagp.cli import main
 
 pytestmark = pytest.mark.xdist_group("install")
+
+
+@pytest.fixture(autouse=True)
+def no_python_path(monkeypatch):
+    """A PYTHONPATH that names the checkout would hide the installed copy."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
 
 
 def run(*command, cwd):
@@ -37,10 +44,10 @@ def sources(tmp_path_factory):
     }
 
 
-@pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
-def test_install_then_the_main_job(kind, sources, tmp_path):
+def install(source, tmp_path):
+    """Installs into tmp_path/env, and returns that environment's Python."""
     run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", "env", cwd=tmp_path)
-    python, project = tmp_path / "env/bin/python", tmp_path / "project"
+    python = tmp_path / "env/bin/python"
     run(
         python,
         "-m",
@@ -50,12 +57,18 @@ def test_install_then_the_main_job(kind, sources, tmp_path):
         "--no-index",
         "--no-build-isolation",
         "--ignore-installed",
-        sources[kind],
+        source,
         cwd=tmp_path,
     )
     assert str(tmp_path) in run(
         python, "-c", "import sniagp.data.releases as r; print(r.FILES)", cwd=tmp_path
     )
+    return python
+
+
+@pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
+def test_install_then_the_main_job(kind, sources, tmp_path):
+    python, project = install(sources[kind], tmp_path), tmp_path / "project"
     run(tmp_path / "env/bin/sniagp", "init", project, cwd=tmp_path)
     for folder in ("models", "modules", "pipelines", "values", "priors"):
         ours, theirs = (
@@ -74,6 +87,23 @@ def test_install_then_the_main_job(kind, sources, tmp_path):
     assert float(re.search(r"Likelihood = +(\S+)", output)[1]) == pytest.approx(2417.77, abs=0.05)
     check = "import sniagp; print(sniagp.load_dark_energy('thawing').path)"
     assert str(tmp_path / "env") in run(python, "-c", check, cwd=tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "options", "folder", "significance"),
+    [("wheel", [], "scan", 3.8), ("git", ["--model", "thawing"], "thawing_scan", 1.0)],
+)
+def test_an_installed_scan_needs_no_files(kind, options, folder, significance, sources, tmp_path):
+    install(sources[kind], tmp_path)
+    empty = tmp_path / "empty"
+    empty.mkdir()
+    run(tmp_path / "env/bin/sniagp", "scan", "--samples", "union3", *options, cwd=empty)
+    assert [path.name for path in empty.iterdir()] == ["output"]
+    with (empty / "output" / folder / "scan.csv").open(encoding="utf-8") as file:
+        rows = {row["variant"]: row for row in csv.DictReader(file)}
+    assert float(rows["none"]["significance"]) == pytest.approx(significance, abs=0.1)
+    assert (empty / "output" / folder / "forest.pdf").is_file()
 
 
 def test_init_overwrites_nothing(tmp_path, capsys):
