@@ -5,6 +5,7 @@ nine arrays takes as long as the likelihood itself.
 """
 
 from ctypes import POINTER, c_double, c_int, c_void_p
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -87,9 +88,12 @@ class DistanceReader:
         return [at.z, *[arrays[name] for name in names], None if marks is None else np.interp(at.z, z, marks)]
 
 
+_reader = lru_cache(maxsize=8)(DistanceReader)
+
+
 def read_exactly(block: DataBlock, at: Redshifts, *names: bytes) -> tuple[Any, ...]:
-    """One use of a `DistanceReader`."""
-    return tuple(DistanceReader(at, *names)(block))
+    """What a `DistanceReader` gives, for a caller that keeps none."""
+    return tuple(_reader(at, *names)(block))
 
 
 class DistanceWriter:
