@@ -20,7 +20,7 @@ from sniagp.likelihoods.gaussian import GaussianProbe
 from sniagp.model.theory import Theory
 from sniagp.scan.combination import combine
 from sniagp.scan.curve import Curve
-from sniagp.scan.likelihoods import CurveLikelihood, GpTable, Table
+from sniagp.scan.likelihoods import CurveLikelihood, CurveTable, GpTable
 from sniagp.scan.rows import Row
 from sniagp.scan.space import Space
 from sniagp.scan.variants import ALL, NONE, Variant
@@ -36,7 +36,7 @@ class Shapes:
     def __init__(self, variants: list[Variant], curve: Curve) -> None:
         """`variants` are those that any_systematic averages, starting with none."""
         self.templates, sample = combine(variants).templates, variants[0].model.sample
-        table = Table(variants[0].model, curve, self.templates)
+        table = CurveTable(variants[0].model, curve, self.templates)
         self.terms = 1 + Theory(sample).polynomials.shape[1]  # of a curve, that a GP's tables follow
         factor, widths = Cholesky(sample.covariance.copy()), np.array([t.width for t in self.templates])
         polynomials = factor.whiten(table.columns[:, 1 : self.terms])
@@ -61,7 +61,7 @@ def _forms(likelihood: CurveLikelihood, terms: int) -> Array:
     return forms
 
 
-def _with_means(table: Table, widths: Array | None, shapes: Shapes) -> Array:
+def _with_means(table: CurveTable, widths: Array | None, shapes: Shapes) -> Array:
     """The same matrices for the vector (x, u), where u @ shapes.directions are the templates' means.
 
     The exponent is quadratic in u, so its values at a few u give every coefficient exactly.
@@ -82,14 +82,14 @@ def _with_means(table: Table, widths: Array | None, shapes: Shapes) -> Array:
     return np.block([[centre, cross.swapaxes(1, 2)], [cross, square]])
 
 
-def _tables(row: Row, shapes: Shapes) -> Iterator[tuple[Table, Array | None]]:
+def _tables(row: Row, shapes: Shapes) -> Iterator[tuple[CurveTable, Array | None]]:
     """The tables whose likelihoods the row averages, each with every template, and the templates' widths."""
     for member in row.members or (row,):
         for table in member.tables:
             if isinstance(table, GpTable) or row.name == ALL:
                 yield table, member.widths
             else:  # The variant's model keeps its own templates, and the further ones have no freedom.
-                every = Table(member.variant.model, table.curve, shapes.templates)
+                every = CurveTable(member.variant.model, table.curve, shapes.templates)
                 yield every, np.zeros(len(shapes.templates))
 
 

@@ -4,17 +4,17 @@ import sys
 from typing import Any
 
 
-def bar(task: str, unit: str, total: int | None = None, shown: bool = True) -> Any:
-    """A tqdm bar that appears once the task has taken a second. In a log file it is redrawn seldom."""
+def bar(task: str, unit: str, total: int | None = None) -> Any:
+    """A tqdm bar that appears after a second, or in a log file a line every ten seconds."""
     from tqdm import tqdm
 
-    interval = 0.2 if sys.stderr.isatty() else 10.0
+    # A log has no cursor to move, so there each state of a bar is a whole line.
+    in_a_log = {"mininterval": 10.0, "delay": 10.0, "position": 0, "bar_format": "{desc}: {n}{unit}\n"}
+    timing = {"mininterval": 0.2, "delay": 1.0} if sys.stderr.isatty() else in_a_log
     return tqdm(
         desc=task,
         unit=f" {unit}",
         total=total,
-        delay=1.0,
-        mininterval=interval,
         smoothing=0,
-        disable=not shown,
+        **timing,
     )

@@ -1,4 +1,4 @@
-"""Keeps GetDist's remarks out of what we print."""
+"""Keeps the remarks of GetDist and fontTools out of what we print."""
 
 import contextlib
 import io

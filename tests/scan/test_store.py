@@ -122,7 +122,7 @@ def test_a_stopped_chain_goes_on_if_its_checkpoint_holds(meanwhile, tmp_path, mo
     mean = study(source, tmp_path, **request, parameters=["x"]).table["none"].parameters["x"][0]
     assert mean == pytest.approx(1.25 if meanwhile == "edit" else 1, abs=0.04)
     words = {
-        "nothing": f"Going on from {checkpoint}",
+        "nothing": f"Resuming from {checkpoint}",
         "damage": f"{checkpoint} is damaged",
         "edit": "has changed",
     }

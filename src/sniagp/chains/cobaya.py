@@ -16,7 +16,7 @@ from sniagp.chains.weighted import is_in_order, numbered_files, pooled, read_fil
 from sniagp.errors import InputError, reading
 
 _BOOKKEEPING = re.compile(r"(chi2|minuslogprior)(__.*)?")
-_TAIL = 0.01  # of the mean weight, below which the rows before are taken to add nothing
+_TAIL = 0.01  # Leading rows whose weights are below this share of the mean weight count as adding nothing.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,7 +8,9 @@ from scipy.linalg import eigh
 from sniagp.arrays import Array, blocks
 
 _PARTS = 4  # into which a lone chain is cut, as Cobaya cuts it
-_SLIGHT = 0.01  # of a fair share of the weight. A chain with less cannot move the result, and is ignored.
+# A chain with less than this fraction of an equal share of the weight is ignored, as it cannot move the
+# result.
+_SLIGHT = 0.01
 _DEGENERATE = 1e-9  # the variance, relative to the parameters' own, of a direction in which nothing moves
 
 

@@ -14,7 +14,7 @@ from sniagp.errors import InputError
 SCAN_SECTION = "sniagp_scan"
 
 _GROSS = 3.0  # R - 1 of two chains whose means are about 2.5 standard deviations apart
-_STRAY = 5.0  # standard deviations between two of many chains, which is gross once R - 1 is over 1
+_STRAY = 5.0  # Chains are refused if two means are this many standard deviations apart and R - 1 is over 1.
 # Walkers that have had no time to wander are bound to differ. They have had time after _LONG steps for each
 # parameter, which is several of emcee's autocorrelation times, or after _SHORT steps in all if R - 1
 # between the halves of each walker is under _DRIFT.

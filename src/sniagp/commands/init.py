@@ -19,4 +19,4 @@ def run(options: Namespace) -> None:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, target)
                 copied += 1
-    print(f"Copied {copied} files. In {options.directory}, run: cosmosis pipelines/pplus_matern.ini")
+    print(f"Copied {copied} files to {options.directory}. There, run: cosmosis pipelines/pplus_matern.ini")

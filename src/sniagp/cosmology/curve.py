@@ -52,5 +52,6 @@ def grid_through(z: Array) -> Redshifts:
     """A grid from 0 that holds the redshifts `z`, so that any spline through it is exact at them."""
     last = float(z.max())
     even = np.expm1(np.linspace(0, math.log1p(last), max(math.ceil(math.log1p(last) / 0.06), 8) + 1))
-    merged = np.unique(np.append(z, even).round(8))  # a spline cannot bear nodes that all but coincide
+    # Rounding merges nodes that nearly coincide, which would make the spline unstable.
+    merged = np.unique(np.append(z, even).round(8))
     return Redshifts(np.append(merged[merged < last - 1e-8], last))

@@ -92,7 +92,8 @@ def first_panels(fluid: Fluid, values: Values, n: int, x_end: float, extra: tupl
     if not fluid.has_moving_breaks:
         return _lasting_panels(x_end, fluid.fineness, extra, breaks.tobytes())
     usual, x = usual_edges(x_end, fluid.fineness, extra), np.log1p(breaks)
-    if not (inside := (x > 1e-9) & (x < x_end - 1e-9)).all():  # any other place will do for these
+    # A break outside the range needs no edge, so it is moved to an arbitrary place inside.
+    if not (inside := (x > 1e-9) & (x < x_end - 1e-9)).all():
         x = np.where(inside, x, np.linspace(usual[-2], x_end, x.shape[1] + 2)[1:-1])
     edges = np.empty((len(x), len(usual) + x.shape[1]))
     edges[:, : len(usual)], edges[:, len(usual) :] = usual, x

@@ -20,7 +20,7 @@ _DRAWS = 8
 # Every fit needs the model up to here, in ln(1 + z). One that ends soon after is still of use without
 # radiation.
 _X_LATE = float(np.log1p(2.3))
-_X_FAR = 4.8  # beyond which a break is seldom of any weight, and is left to the division of the panels
+_X_FAR = 4.8  # Beyond this ln(1 + z) a break rarely matters, so dividing the panels is left to handle it.
 _FINE = 32  # how many times finer than usual the panels of a check are
 
 

@@ -144,7 +144,8 @@ class Redshifts:
 
     def __init__(self, z: Array) -> None:
         self.z, self.x, self.one_plus_z = z, np.log1p(z), 1 + z
-        self._table = b"", np.empty(0), np.empty(0)  # for the last lasting panels
+        # The table is cached for the most recent panels that are likely to be used again.
+        self._table = b"", np.empty(0), np.empty(0)
 
     def _matrices(self, edges: Array) -> tuple[Array, Array]:
         table = self._table

@@ -12,6 +12,7 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from sniagp.arrays import Array
+from sniagp.quiet import quietly
 
 # Okabe and Ito's palette, which readers with any common colour-vision deficiency can tell apart.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#555555"
@@ -81,6 +82,7 @@ def save(figure: Figure, directory: Path, name: str) -> None:
         engine.execute(figure)
         figure.set_layout_engine(None)
     box = figure.get_tightbbox().padded(0.05)
-    for ending in ("png", "pdf"):
-        figure.savefig(directory / f"{name}.{ending}", dpi=200, bbox_inches=box)
+    with quietly():  # fontTools logs every glyph that it embeds.
+        for ending in ("png", "pdf"):
+            figure.savefig(directory / f"{name}.{ending}", dpi=200, bbox_inches=box)
     print(f"Wrote {directory / name}.png and .pdf")

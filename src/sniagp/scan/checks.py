@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 _HOUR = 3600.0
 _OUTSIDE = 0.01  # of the posterior of m, that the range of its prior may cut off
-_OF_THE_POSTERIOR = 0.05  # that may have early dark energy
+_OF_THE_POSTERIOR = 0.05  # The largest share of the posterior that may have early dark energy.
 _EARLY_POINTS = 200
 
 
@@ -36,7 +36,7 @@ def announce_cost(source: Source, samples: Sequence[ScannedSample], two_models: 
     ranks = f" on {source.ranks} ranks" if source.ranks > 1 else ""
     logger.info(
         f"A call takes {source.seconds:.2g} s, and a new scan needs about {round(calls, -3):,} calls. "
-        f"That is {duration}{ranks}, and the sampler's own time."
+        f"That takes {duration}{ranks}, plus the sampler's own time."
     )
     if seconds > _HOUR:
         logger.warning(

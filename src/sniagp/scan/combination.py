@@ -14,7 +14,7 @@ _NEGLIGIBLE = 1e-4  # the chi-square of a template of typical amplitude, below w
 
 class Combination(NamedTuple):
     templates: list[LinearTerm]  # one for each amplitude, sorted by shape
-    gps: list[Variant]  # each lends its GP alone
+    gps: list[Variant]  # The variants whose GPs are used. Their templates are in `templates`.
     dropped: list[Variant]  # those that add nothing to the rest
 
 

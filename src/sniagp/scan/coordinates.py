@@ -78,9 +78,9 @@ def _probe(space: Space, natural: Array, widths: Array) -> None:
     widths[rows[sharp]] = np.hypot(_WIDTH / np.sqrt(precisions[sharp]), shifts**2)
 
 
-class Coordinates(NamedTuple):
+class CubeMap(NamedTuple):
     order: Array  # the parameters' indices: those that the polynomials depend on, and then the whitened ones
-    natural: Array  # true if ln H0 and omega_m H0^2 stand for H0 and omega_m
+    natural: Array  # True if the coordinates are ln H0 and omega_m H0^2, in place of H0 and omega_m.
     means: Array  # (parameters,): with `deviations`, these standardise each parameter
     deviations: Array
     degree: Array
@@ -129,7 +129,7 @@ def _regression(x: Array, y: Array, weights: Array, roots: Array, degree: int) -
     return coefficients, float(np.sqrt(weights @ (y - terms @ coefficients) ** 2))
 
 
-def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) -> Coordinates:
+def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) -> CubeMap:
     """From (n, parameters) points whose weights sum to 1.
 
     Unless they were `sampled`, they come from Laplace's approximation. That knows nothing of a curved valley,
@@ -159,4 +159,4 @@ def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) 
         polynomial[: len(coefficients)] = coefficients
         widths.append(_WIDTH * scatter)
     shape = np.array(degree), polynomials, np.array(widths)
-    return Coordinates(order, np.array(natural), means, deviations, *shape, probes=np.array(0))
+    return CubeMap(order, np.array(natural), means, deviations, *shape, probes=np.array(0))

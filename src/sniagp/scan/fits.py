@@ -17,7 +17,7 @@ _CLOSE = 1.0  # in ln L: a full model that gains less than this is fitted from t
 _SAME = 1e-4  # in ln L: a stored fit whose value has moved by more belongs to another likelihood
 _BEATEN = 0.05  # in ln L: a stored fit that a sample passes by more is at a lower peak
 _PAUSE = 10.0  # seconds between writings of the store
-_MORE_STARTS = 8  # that --best-fits adds
+_MORE_STARTS = 8  # The number of starting points that --best-fits adds.
 
 
 def delta_chi2(fits: Mapping[str, Fit]) -> float:

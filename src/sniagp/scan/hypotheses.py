@@ -14,7 +14,7 @@ from sniagp.scan.curve import Curve
 from sniagp.scan.source import DARK_ENERGY, Source
 from sniagp.scan.space import Space, Values
 
-_LCDM = {COSMOLOGICAL + name: value for name, value in {"w": -1.0, "wa": 0.0, "omega_k": 0.0}.items()}
+LCDM = {COSMOLOGICAL + name: value for name, value in {"w": -1.0, "wa": 0.0, "omega_k": 0.0}.items()}
 # Two points are one model if ln L and ln(D_A) differ by less than these.
 _SAME_LOG_LIKE, _SAME_CURVE = 1e-3, 1e-6
 _TRIALS = np.array([0.1, 0.35, 0.6, 0.9])  # the places in its range at which a parameter is tried
@@ -50,7 +50,7 @@ def choose_null(source: Source, given: Mapping[str, float] | None) -> Null:
     free, model = {parameter.key: parameter for parameter in source.parameters}, source.dark_energy
     if given is None:
         own = {DARK_ENERGY + name.lower(): x for name, x in ((model and model.null) or {}).items()}
-        fixed = {key: float(value) for key, value in (_LCDM | own).items() if key in free}
+        fixed = {key: float(value) for key, value in (LCDM | own).items() if key in free}
     else:
         fixed = {find_key(name, list(free), "--null"): float(value) for name, value in given.items()}
     for key, value in fixed.items():
@@ -106,7 +106,10 @@ def choose_test(spaces: Mapping[str, Space], null: Null, fit: Fit, typical: Arra
         at_null = fit.values._replace(points=point[None])
         same = not (null.lcdm and _differ(full, at_null, full.evaluate(point[None]))[0])
     if not same:
-        return Test(False, None, reason=f"The model does not contain Lambda-CDM, so {_NO_THEORY}.")
+        model = full.source.dark_energy
+        undeclared = model is not None and model.priors and model.null is None
+        fault = "declares no null at which it is" if undeclared else "does not contain"
+        return Test(False, None, reason=f"The model {fault} Lambda-CDM, so {_NO_THEORY}.")
     # A model that declares no null may still start at Lambda-CDM, and then its own parameters count too.
     tested: dict[str, float] = {}
     for index, key in enumerate(full.names):

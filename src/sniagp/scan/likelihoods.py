@@ -19,7 +19,8 @@ from sniagp.solvers.mixture import Mixture
 from sniagp.solvers.noise import Noise
 from sniagp.solvers.problem import shared_factor
 
-_TYPICAL_NODES, _TYPICAL_ROWS = 4, 3000  # exact solves that stand for a GP, and the rows that allow so many
+# A GP is represented by this many exact solves, for a sample of up to this many supernovae.
+_TYPICAL_NODES, _TYPICAL_ROWS = 4, 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ def integrate(matrices: Array, means: Array, widths: Array) -> tuple[Array, Arra
     return moved[..., :few, :few] - explained, np.linalg.slogdet(inner)[1]
 
 
-class Table:
+class CurveTable:
     """A model's likelihood in the distances and in the amplitudes of further `templates`.
 
     The residuals are columns @ (x, amplitudes). With no GP, chi-square is one exact quadratic form in those.
@@ -116,7 +117,7 @@ class Table:
         return np.asarray(self.columns[:, :few] @ x - self.model.sample.covariance @ weighted)
 
 
-class GpTable(Table):
+class GpTable(CurveTable):
     """The same with a marginalised GP. One set of the solver's tables serves every prior on the templates."""
 
     def __init__(self, model: Model, curve: Curve, templates: Sequence[LinearTerm] = ()) -> None:

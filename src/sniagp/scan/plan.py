@@ -15,7 +15,7 @@ from scipy.special import logsumexp, softmax
 from sniagp.arrays import Array, Arrays, resample
 from sniagp.progress import bar
 from sniagp.scan.best_fits import Fit, curvatures, explore, maximise
-from sniagp.scan.coordinates import Coordinates, fit_coordinates
+from sniagp.scan.coordinates import CubeMap, fit_coordinates
 from sniagp.scan.likelihoods import CurveLikelihood
 from sniagp.scan.rows import Row
 from sniagp.scan.space import Space, Values
@@ -23,9 +23,11 @@ from sniagp.solvers.mixture import Mixture
 
 _TERMS, _NODES = 21, 6  # of the curve, and of a GP, that the plan keeps. The reweighting uses them all.
 _FAR = 3.0  # standard deviations from the first row's fit, where its curvature no longer serves
-_DRAWS = 200  # that stand for each peak
+_DRAWS = 200  # The number of random points that represent each peak.
 _ARRAYS = ("matrices", "log_dets", "with_cautious", "target", "awkward")  # of a Plan
-_OTHER_STARTS, _RIVAL = 8, 15.0  # that look for other modes, and the drop in ln L at which one still counts
+# The number of extra starts that look for other peaks, and the largest drop in ln L at which a peak still
+# counts.
+_OTHER_STARTS, _RIVAL = 8, 15.0
 
 
 class Peak(NamedTuple):
@@ -43,9 +45,10 @@ class Plan:
     matrices: Array  # (nodes, terms, terms), as in a Mixture
     log_dets: Array  # (nodes,)
     with_cautious: Array  # (nodes,): true for those that go with the cautious CMB
-    coordinates: Coordinates
+    coordinates: CubeMap
     target: Array  # the effective samples that the chain is to reach
-    awkward: Array = field(default_factory=lambda: np.array(True))  # false if the posterior fills the cube
+    # False if the posterior is nearly uniform in the sampler's unit cube, and so easy to sample.
+    awkward: Array = field(default_factory=lambda: np.array(True))
 
     @cached_property
     def _mixtures(self) -> list[tuple[bool, Mixture]]:
@@ -72,7 +75,7 @@ class Plan:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        coordinates = Coordinates(*(arrays[name] for name in Coordinates._fields))
+        coordinates = CubeMap(*(arrays[name] for name in CubeMap._fields))
         return cls(coordinates=coordinates, **{name: arrays[name] for name in _ARRAYS})
 
 
@@ -127,7 +130,7 @@ def _nodes(likelihood: CurveLikelihood, x: Array) -> tuple[Array, Array]:
     return matrices, -2 * share - matrices @ x[:_TERMS] @ x[:_TERMS]
 
 
-def _coordinates(space: Space, peaks: Sequence[Peak], weights: Array) -> Coordinates:
+def _coordinates(space: Space, peaks: Sequence[Peak], weights: Array) -> CubeMap:
     """Those that suit the sum of a Gaussian at each peak."""
     draws = np.random.default_rng(0).standard_normal((_DRAWS, len(space.names)))
     points = np.concatenate([peak.values.points + draws @ peak.scale.T for peak in peaks])

@@ -13,7 +13,7 @@ from sniagp.analysis.bins import Bins, centred_bins
 from sniagp.arrays import Array, Arrays
 from sniagp.data.surveys import survey_name
 from sniagp.model.model import Model
-from sniagp.scan.likelihoods import Table
+from sniagp.scan.likelihoods import CurveTable
 from sniagp.scan.rows import Row
 from sniagp.scan.samples import ScannedSample
 
@@ -50,7 +50,7 @@ def _grouped(kind: str, labels: Iterable[str], changes: Array) -> list[Share]:
     return sorted(shares, key=lambda share: share.delta_chi2)
 
 
-def _m_posterior(scanned: ScannedSample, none: Table) -> tuple[Array, float]:
+def _m_posterior(scanned: ScannedSample, none: CurveTable) -> tuple[Array, float]:
     """The vector that turns a cosmology x into the best m less its prior's mean, and the error of that m."""
     weights = scanned.factor.solve(np.ones(len(none.columns)))
     precision = weights.sum() + none.model.m.width**-2
@@ -58,7 +58,7 @@ def _m_posterior(scanned: ScannedSample, none: Table) -> tuple[Array, float]:
 
 
 def share_of_m_outside(
-    scanned: ScannedSample, none: Table, xs: Array, weights: Array, limits: tuple[float, float]
+    scanned: ScannedSample, none: CurveTable, xs: Array, weights: Array, limits: tuple[float, float]
 ) -> float:
     """How much of the posterior of m lies beyond these limits, given weighted cosmologies."""
     to_m, error = _m_posterior(scanned, none)
@@ -66,7 +66,7 @@ def share_of_m_outside(
     return float(weights @ (ndtr((limits[0] - m) / error) + ndtr((m - limits[1]) / error)))
 
 
-def supernova_shares(scanned: ScannedSample, none: Table, null: Array, full: Array) -> list[Share]:
+def supernova_shares(scanned: ScannedSample, none: CurveTable, null: Array, full: Array) -> list[Share]:
     """Each row supplies the change in r_i (C^-1 r)_i between the two best fits, each with its best m."""
     sample, xs = none.model.sample, np.column_stack([null, full])
     m = _m_posterior(scanned, none)[0] @ xs

@@ -13,7 +13,7 @@ from sniagp.arrays import Array, effective_samples
 from sniagp.scan.likelihoods import CurveLikelihood
 from sniagp.scan.plan import Peak, find_peaks, make_plan
 from sniagp.scan.rows import Row, mean_like
-from sniagp.scan.sampling import Draws, Run
+from sniagp.scan.sampling import Draws, NautilusRun
 from sniagp.scan.space import Values
 from sniagp.scan.store import Store
 from sniagp.scan.straightening import straightened
@@ -22,8 +22,10 @@ logger = logging.getLogger(__name__)
 
 SOUND = 1000  # effective samples
 _ROUNDS = 4  # of sampling, in one scan
-_ENOUGH_TO_AIM = 30  # effective samples, from which a row's own samples can plan a further chain
-# The effective samples that are asked of a chain for each row, and at most. Arrays make more affordable.
+# A row needs this many effective samples before they can be used to plan a further chain.
+_ENOUGH_TO_AIM = 30
+# The effective samples asked of a chain for each row, and their cap. Both are larger when points are
+# computed as arrays, which is cheap.
 _FROM_CALLS, _FROM_ARRAYS = (2500, 8000), (8000, 20_000)
 _LEAST_SHARE = 0.05  # of the best chain's effective samples, that another must give a row to count for it
 
@@ -90,7 +92,9 @@ def reweight(chains: Sequence[Draws], rows: Sequence[Row]) -> dict[Row, Reweight
     return found
 
 
-def _new_run(store: Store, index: int, rows: list[Row], known: dict[Row, Reweighted], model: str) -> Run:
+def _new_run(
+    store: Store, index: int, rows: list[Row], known: dict[Row, Reweighted], model: str
+) -> NautilusRun:
     """A chain for these rows, planned from the samples so far or else from best fits."""
     space, rivals = store.space, list[Peak]()
     if known and all(known[row].effective_samples > _ENOUGH_TO_AIM for row in rows):

@@ -13,7 +13,7 @@ from sniagp.model.model import Model
 from sniagp.progress import bar
 from sniagp.scan.combination import Combination, combine
 from sniagp.scan.curve import Curve
-from sniagp.scan.likelihoods import CurveLikelihood, GpTable, Table
+from sniagp.scan.likelihoods import CurveLikelihood, CurveTable, GpTable
 from sniagp.scan.samples import ScannedSample
 from sniagp.scan.space import Values
 from sniagp.scan.variants import ALL, ANY, CAUTIOUS, NO_SUPERNOVAE, NONE, Variant, is_calibrated
@@ -38,7 +38,7 @@ class Row:
     notes: tuple[str, ...] = ()
     # These are kept for the rows whose priors are centred on zero, for their residuals and tipping points.
     variant: Variant | None = field(default=None, repr=False)
-    tables: tuple[Table, ...] = field(default=(), repr=False)
+    tables: tuple[CurveTable, ...] = field(default=(), repr=False)
     widths: Array | None = None  # of the tables' templates, where they are not the templates' own
 
     @property
@@ -89,7 +89,7 @@ class _Builder:
     def row(self, variant: Variant) -> Row:
         model, widths = variant.cut_model(), None
         if not model.process:
-            table = Table(model.with_templates([]), self._curve, model.templates)
+            table = CurveTable(model.with_templates([]), self._curve, model.templates)
         elif variant.comparable and not model.templates:
             table, widths = self._gp_table(variant), np.zeros(len(self._columns))
         else:
@@ -113,10 +113,10 @@ class _Builder:
             widths=widths,
         )
 
-    def combined_tables(self) -> list[Table]:
+    def combined_tables(self) -> list[CurveTable]:
         templates, gps, _ = self.combination
         if not gps:
-            return [Table(self._sample.variants[0].model, self._curve, templates)]
+            return [CurveTable(self._sample.variants[0].model, self._curve, templates)]
         if templates is self._columns:
             return [self._gp_table(variant) for variant in gps]
         return [GpTable(without_templates(variant).with_templates(templates), self._curve) for variant in gps]

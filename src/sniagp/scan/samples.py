@@ -19,7 +19,7 @@ from sniagp.solvers.problem import shared_factor
 
 THREE = ("des_dovekie", "pantheon_plus", "union3")
 _BUILT_IN = [name for name, release in RELEASES.items() if release.table]
-_FOLDERS = ("chains", "replaced")  # of a scan's own, beside which each sample gets one
+_FOLDERS = ("chains", "replaced")  # The scan's own folders. A sample may not take these names for its folder.
 _NOT_OF_THE_MODEL = ("file", "like_name", "likelihood_only", "allow_overlap")
 
 
@@ -67,7 +67,7 @@ def choose_samples(
         return {Path(options.data_file).stem if options.data_file else options.dataset: dict(own)}
     if replaced := [name for name in typed if name in FILE_OPTIONS]:
         raise InputError(
-            f"--samples replaces the sample, so -p would set {replaced[0]} in vain. Give one of them."
+            f"--samples replaces the sample, so -p {replaced[0]} would have no effect. Give one of them."
         )
     kept = {name: value for name, value in (own or {}).items() if name not in SampleOptions.names()}
     chosen: dict[str, dict[str, Any]] = {}

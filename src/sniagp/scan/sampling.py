@@ -21,11 +21,11 @@ _OF_THE_RUN = ("f_live", "n_shell", "n_eff", "discard_exploration", "verbose")
 _PAUSE, _WRITING_SHARE = 10.0, 0.05  # the least seconds between checkpoints, and the most time that they take
 _SLOW = 0.02  # seconds a call, from which four networks save more in calls than they cost in training
 _SMALL_NETWORK = {"hidden_layer_sizes": (64, 32, 16), "tol": 1e-4, "n_iter_no_change": 6}
-_NEGLIGIBLE = 20.0  # the drop in ln of a sample's share, beyond which no row that is shown can need it
+# A point is dropped if the log of its weight is this far below the largest, since no row can need it.
+_NEGLIGIBLE = 20.0
 _PATIENCE = 50_000  # cheap calls for each parameter, after which a chain that has explored stops
-_WITNESSES = (
-    2000  # of the other calls, which a chain keeps so that the store can check far from the posterior
-)
+# A chain also keeps this many points of no weight, so that the store can check far from the posterior.
+_WITNESSES = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +83,7 @@ def _settings(space: Space, plan: Plan, index: int, options: NautilusOptions) ->
     return settings
 
 
-class Run:
+class NautilusRun:
     """One chain, finished or not. `checkpoint` is read if it exists."""
 
     def __init__(
@@ -173,9 +173,9 @@ def survey(space: Space, plan: Plan) -> tuple[Array, Array]:
     """The (n, parameters) points of a short chain, and their weights. It costs little if calls do."""
     count = max(len(space.names), 5)
     short = {"n_live": 80 * count, "n_batch": 1000, "n_eff": 30 * count**2, "f_live": 0.1}
-    draws = Run(space, plan, 0, NautilusOptions.parse(short | {"discard_exploration": False}), None).finish(
-        "Exploring"
-    )
+    draws = NautilusRun(
+        space, plan, 0, NautilusOptions.parse(short | {"discard_exploration": False}), None
+    ).finish("Exploring")
     return draws.values.points, np.exp(draws.log_shares)
 
 

@@ -83,7 +83,7 @@ class Source:
     parameters: tuple[FreeParameter, ...]
     evaluate: Callable[[Array, Curve, bool], Evaluation]
     identity: str  # a digest of the settings behind `evaluate`, which holds no result of a calculation
-    name: str  # from which the scan's folder takes its own
+    name: str  # The scan's default folder is named after this.
     supernovae: Mapping[str, Any] | None = None  # the options of its own supernovae, if it has any
     m_range: tuple[float, float] | None = None  # the limits of its prior on m, if m was sampled
     data: tuple[str, ...] = ()  # a phrase for each likelihood, for a caption

@@ -14,7 +14,7 @@ from sniagp.cosmology.interpolation import MAG_PER_LN
 from sniagp.replaced import move_aside
 from sniagp.scan.best_fits import Fit
 from sniagp.scan.plan import Plan
-from sniagp.scan.sampling import Draws, NautilusOptions, Run
+from sniagp.scan.sampling import Draws, NautilusOptions, NautilusRun
 from sniagp.scan.source import FreeParameter
 from sniagp.scan.space import Space, Values
 
@@ -141,7 +141,7 @@ class Store:
             move_aside([self._path("fits.npz")])
         return found
 
-    def unfinished(self, index: int) -> Run | None:
+    def unfinished(self, index: int) -> NautilusRun | None:
         """Chain number `index`, if an earlier scan planned it and what it computed still holds."""
         checkpoint = self._path(f"checkpoint_{index}.hdf5")
         found = self._read(f"plan_{index}.npz", lambda x: (Plan.from_arrays(x), self._values(x)))
@@ -150,8 +150,8 @@ class Store:
         plan, peaks = found
         stored = [(peaks, np.zeros(len(peaks.others)))]
 
-        def resumed() -> Run:
-            run = Run(self.space, plan, index, self.options, checkpoint)
+        def resumed() -> NautilusRun:
+            run = NautilusRun(self.space, plan, index, self.options, checkpoint)
             stored.append(run.so_far())
             return run
 
@@ -159,14 +159,14 @@ class Store:
         if not all(agrees(self.space, *each) for each in stored):
             self._set_aside(f"*_{index}.*")
             return None
-        logger.info(f"Going on from {checkpoint if run else self._path(f'plan_{index}.npz')}")
-        return run or Run(self.space, plan, index, self.options, checkpoint)
+        logger.info(f"Resuming from {checkpoint if run else self._path(f'plan_{index}.npz')}")
+        return run or NautilusRun(self.space, plan, index, self.options, checkpoint)
 
-    def start(self, index: int, plan: Plan, peaks: Values) -> Run:
+    def start(self, index: int, plan: Plan, peaks: Values) -> NautilusRun:
         """A new chain, whose plan is kept with the values at the peaks that it was made from."""
         move_aside([checkpoint := self._path(f"checkpoint_{index}.hdf5")])
         self._write(f"plan_{index}.npz", plan.arrays() | _packed(peaks))
-        return Run(self.space, plan, index, self.options, checkpoint)
+        return NautilusRun(self.space, plan, index, self.options, checkpoint)
 
     def keep_chain(self, index: int, draws: Draws) -> None:
         self._write(f"chain_{index}.npz", _packed(draws.values) | dict(zip(Draws._fields[1:], draws[1:])))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from sniagp.arrays import Array, effective_samples
-from sniagp.scan.coordinates import Coordinates, fit_coordinates
+from sniagp.scan.coordinates import CubeMap, fit_coordinates
 from sniagp.scan.plan import Plan
 from sniagp.scan.sampling import survey
 from sniagp.scan.space import Space
@@ -27,7 +27,7 @@ def _trial(space: Space, plan: Plan, seed: int) -> tuple[Array, Array]:
     return points[inside], log_densities[inside] + plan.log_like(space, space.evaluate(points[inside]))
 
 
-def _probed(plan: Plan, coordinates: Coordinates, probes: int) -> Plan:
+def _probed(plan: Plan, coordinates: CubeMap, probes: int) -> Plan:
     return replace(plan, coordinates=coordinates._replace(probes=np.array(probes)))
 
 

@@ -135,7 +135,7 @@ class Study:
         if checks.seems_smooth(Space(self._source, Curve(z_max))):
             found = self._sample(Curve(z_max), folder)
         if found is None:
-            logger.info("The distances have a kink, so they are followed with more terms")
+            logger.info("The distances have a kink, so the scan stores them with more terms")
             found = self._sample(Curve(z_max, kinked=True), folder)
         if found is None:
             raise InputError(

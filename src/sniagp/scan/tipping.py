@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from sniagp.arrays import Array
 from sniagp.scan.best_fits import significance
 from sniagp.scan.fits import Fitter, delta_chi2
-from sniagp.scan.likelihoods import CurveLikelihood, GpTable, Table
+from sniagp.scan.likelihoods import CurveLikelihood, CurveTable, GpTable
 from sniagp.scan.rows import Row
 from sniagp.scan.tension import Tension
 
@@ -48,7 +48,7 @@ def _with_sigma(row: Row, sigma: float) -> CurveLikelihood:
     return GpTable(model, table.curve, table.templates).likelihood(widths=row.widths)
 
 
-def _with_prior(table: Table, mean: float, width: float) -> CurveLikelihood:
+def _with_prior(table: CurveTable, mean: float, width: float) -> CurveLikelihood:
     ones = np.ones(len(table.templates))
     return table.likelihood(mean * ones, width * ones)
 

@@ -19,7 +19,7 @@ from sniagp.folders import shipped
 from sniagp.model.model import GP_PRIOR_OPTIONS, Model
 from sniagp.model.options import ModelOptions
 from sniagp.options import refuse_unknown
-from sniagp.scan.words import as_label, cuts_in_words, m_prior_in_words, systematics_in_words
+from sniagp.scan.words import as_label, cuts_in_words, m_prior_in_words, survey_title, systematics_in_words
 
 Sections = Mapping[str, Mapping[str, Any]]
 NONE, ANY, ALL = "none", "any_systematic", "all_systematics"
@@ -132,6 +132,8 @@ class _Maker:
             sample = sample if options.calibration == self._options.calibration else loaded
         if ("survey_offsets" in str(keywords.get("templates")) or each) and "idsurvey" not in sample.columns:
             raise InputError("The sample has no column IDSURVEY.")
+        if "calibrator_offset" in str(keywords.get("templates")) and sample.flow.all():
+            raise InputError("The sample has no calibrators.")
         model = self._plain.sibling(**keywords) if sample is self._sample else Model(sample, **keywords)
         if "affect_calibrators" in section and sample.flow.all():
             raise InputError("The sample has no calibrators.")
@@ -162,10 +164,10 @@ class _Maker:
         numbers, counts = np.unique(surveys[~np.isnan(surveys)], return_counts=True)
         large = [x for x in numbers[counts >= _FEWEST_ROWS] if variant.model.sample.flow[surveys != x].any()]
         if not large:
-            raise InputError(f"No survey has {_FEWEST_ROWS} rows or more and leaves others behind it.")
+            raise InputError(f"No survey has {_FEWEST_ROWS} or more supernovae, with others beside it.")
         for number in large:
             survey = survey_name(number)
-            words = f"without {'survey ' * survey[0].isdigit()}{survey}"
+            words = f"without {'survey ' * survey[0].isdigit()}{survey_title(survey)}"
             yield replace(
                 variant,
                 name=f"without_{survey}",
@@ -192,7 +194,7 @@ def make_variants(
         try:
             made = list(maker.variants(name, section))
             if (twin := first_names.get(made[0].identity)) == NONE:
-                raise InputError("It has no GP, no template and no other rows, and so is the row none.")
+                raise InputError("It has no GP, template or cut, and so is the row none.")
             if is_standard and twin:
                 raise InputError(f"Here it is the same model as {twin}.")
             if is_standard and len(made[0].model.sample) > len(sample):

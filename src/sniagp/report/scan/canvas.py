@@ -17,6 +17,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
+from sniagp.quiet import quietly
 from sniagp.report.cells import Phrase
 from sniagp.report.scan.phrases import Words, for_figure, label
 from sniagp.report.style import GREY, paper_style
@@ -156,5 +157,6 @@ def sigma_guides(axes: Axes, vertical: bool = False) -> None:
 
 
 def save(plot: Plot, directory: Path) -> None:
-    plot.figure.savefig(directory / f"{plot.name}.pdf", metadata={"CreationDate": None})
+    with quietly():  # fontTools logs every glyph that it embeds.
+        plot.figure.savefig(directory / f"{plot.name}.pdf", metadata={"CreationDate": None})
     plot.figure.savefig(directory / f"{plot.name}.png", dpi=_DPI, pil_kwargs={"compress_level": 2})

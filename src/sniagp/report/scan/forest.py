@@ -34,9 +34,11 @@ from sniagp.scan.variants import NO_SUPERNOVAE, NONE
 _MOST_LINES, _MOST_PANELS = 40, 5
 _TALLEST, _WIDEST_LABEL, _GAP, _BOTTOM = 7.2, 2.3, 0.07, 0.42  # inches
 _PITCH = 0.15  # inches, of a line that has one mark
-_APART = 0.42  # of that, between the marks of two samples
+_APART = 0.42  # The marks of two samples are this fraction of _PITCH apart.
 _ALWAYS = ("released", "combined", "other")  # the groups of rows that are never left out or off the scale
-_FAR = 3.0  # a row this many times further from none than nine rows in ten does not set an axis
+# A row does not set an axis if its distance from `none` is over this many times the 90th percentile of all
+# rows'.
+_FAR = 3.0
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sniagp.report.scan.phrases import Words, joined, phrase
 from sniagp.report.tables import render
 
 _PAGE = 66.0  # em, of the widest table: it fills a journal's page in the type of a subscript
-_TRUE = 0.92  # about what a table's width is of its estimate
+_TRUE = 0.92  # A table's true width is about this fraction of our estimate.
 _LABELS = 16.0  # em, beyond which the first column wraps
 _LEAST_TITLE = 7.0  # em, which a sample's title may take before it wraps
 _PAGE_LINES = 52  # that fit on a page, with the caption's

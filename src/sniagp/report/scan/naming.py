@@ -7,6 +7,7 @@ from sniagp.chains.names import COSMOLOGICAL, FROM_COBAYA, HUBBLE, LITTLE_H, OME
 from sniagp.report import parameters
 from sniagp.report.cells import Math, Phrase, measurement, one_sided
 from sniagp.report.scan.phrases import Words, from_latex, joined, number, phrase, say, sentence
+from sniagp.scan.hypotheses import LCDM
 from sniagp.scan.result import Scan, Scans, Setting, Verdict
 from sniagp.scan.source import DARK_ENERGY
 from sniagp.scan.variants import NONE
@@ -15,7 +16,6 @@ from sniagp.scan.words import names_calibration
 
 Result = Scan | Scans
 W, WA, OMEGA_K, MNU = (COSMOLOGICAL + name for name in ("w", "wa", "omega_k", "mnu"))
-_LCDM = {W: -1.0, WA: 0.0, OMEGA_K: 0.0}
 _ENGLISH = {"a", "A", "s", "B"}  # words of our sentences that may also name a parameter
 _NEUTRINOS = (MNU, COSMOLOGICAL + "nnu")
 _EXTENSIONS = (W, WA, OMEGA_K, *_NEUTRINOS)  # of Lambda-CDM
@@ -65,8 +65,8 @@ def estimate(setting: Setting, verdict: Verdict, key: str, mark: bool = True) ->
 
 def _family(setting: Setting, fixed: dict[str, float], own_model: bool) -> Words | None:
     """The name of the model that is left when these parameters are fixed, if it has one."""
-    values = {key: None if key in setting.priors else setting.fixed.get(key, x) for key, x in _LCDM.items()}
-    w, wa, omega_k = ((values | fixed)[key] for key in _LCDM)
+    values = {key: None if key in setting.priors else setting.fixed.get(key, x) for key, x in LCDM.items()}
+    w, wa, omega_k = ((values | fixed)[key] for key in LCDM)
     name: Words
     if setting.dark_energy and own_model:
         name = say(
@@ -87,7 +87,7 @@ def _family(setting: Setting, fixed: dict[str, float], own_model: bool) -> Words
 
 
 def _has_usual_null(setting: Setting) -> bool:
-    return all(key in _LCDM or (setting.lcdm and key.startswith(DARK_ENERGY)) for key in setting.null)
+    return all(key in LCDM or (setting.lcdm and key.startswith(DARK_ENERGY)) for key in setting.null)
 
 
 def full_name(setting: Setting) -> Words:

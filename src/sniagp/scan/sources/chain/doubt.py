@@ -12,7 +12,8 @@ from sniagp.scan.sources.chain.learnt import UNKNOWN, Features, Learnt
 
 _POINTS = 1000  # that stand for a posterior
 _LEAST = 0.5  # the error in Delta chi2 of a fit that is not exact, however well its parts agree
-_MISFITS = 4.0  # a smooth misfit is this many times its root mean square at the edge of the chain
+# At the edge of the chain, a smooth misfit is taken to be this many times its root mean square.
+_MISFITS = 4.0
 _UNKNOWN_SHARE = 0.05  # of a posterior, that may lie where the chain says nothing
 _SIGNS = {"full": 1.0, "null": -1.0}
 

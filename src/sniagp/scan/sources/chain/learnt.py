@@ -22,7 +22,7 @@ _COUPLED = 4  # components of the distances that have cross terms with the other
 _RESPONSES = ((0.03, 0.2), (0.03, 0.03), (0.01, 0.03), (3e-3, 0.03), (1e-3, 0.03), (3e-3, 3e-3), (1e-3, 1e-3))
 _BINS = 16  # along each coordinate, in which the residuals are averaged
 UNKNOWN = 2.0  # an error in chi-square beyond which the chain says nothing useful of a point
-_PENALTY = 6.0  # times the error beyond that
+_PENALTY = 6.0  # Where the error passes UNKNOWN, chi-square is raised by this many times the excess.
 
 
 class Features(NamedTuple):

@@ -19,7 +19,8 @@ from sniagp.scan.sources.chain.supernovae import MATCH, OwnSupernovae
 _ROWS_PER_TERM = 1.5  # the fewest with which a fit can be tested on rows that it has not seen
 _MOST_NUISANCES = 70  # the fit's memory grows as the fourth power of their number, and is near 1 GB here
 _MOST_SCATTER, _MOST_MISFIT = 3.0, 0.4  # in chi-square
-WEAK = 0.4  # a response to the late distances that the CMB's lensing, or rounded data, could explain
+# A dependence on the late distances below this could come from the CMB's lensing or from rounded data.
+WEAK = 0.4
 CLEARLY_LESS = 0.6  # the share of a response that is left when the right likelihood is taken away
 
 
@@ -30,7 +31,8 @@ class OtherData:
     probes: Mapping[str, GaussianProbe]
     learnt: Mapping[str, Learnt]
     checked: bool  # our distances give a stored column, or all of the chain's likelihood
-    missed: str  # a clause, if they should have given a column and do not
+    # If the distances should match a stored column and do not, this says so, for the error message.
+    missed: str
     response: float = 0.0  # of what is left after the stored columns, to the late distances
 
     @property

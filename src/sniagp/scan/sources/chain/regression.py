@@ -21,7 +21,8 @@ class Regression:
     choice: int  # which of the priors on offer that is
     residuals: Array  # (rows,)
     scatter: float  # the root mean square error in predicting rows that were left out
-    noise: float  # the error that independent rows would need, to say as little as these do
+    # The error that independent rows would have if they held as little information as these correlated ones.
+    noise: float
     draws: Array  # (few, terms): changes of the coefficients, whose mean square is their posterior covariance
     jackknife: Array  # (BLOCKS, terms): the same, from leaving out each block
 

@@ -32,7 +32,8 @@ class OwnSupernovae:
     parameters: tuple[str, ...] = ()
     present: bool = True
     checked: bool = False  # our distances give their stored column
-    missed: str = ""  # a clause, if they should have given it and do not
+    # If the distances should match a stored column and do not, this says so, for the error message.
+    missed: str = ""
     named: bool = False  # only --chain-sample says which they are
 
 
