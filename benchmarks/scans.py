@@ -51,13 +51,19 @@ def _cases(directory):
 
 def main(chosen=()):
     """`chosen` holds words of the cases to run, after the first."""
-    yardstick = cholesky_seconds(sniagp.load_sample(calibration="cepheids").covariance)
-    print(f"A dpotrf takes {1e3 * yardstick:.1f} ms.")
-    header("Scan", "Seconds", "dpotrfs", "Peak, GB")
+    covariance = sniagp.load_sample(calibration="cepheids").covariance
+    header("Scan", "Seconds", "dpotrf, ms", "dpotrfs", "Peak, GB")
     with tempfile.TemporaryDirectory() as directory:
         for index, (name, arguments) in enumerate(_cases(Path(directory)).items()):
             if index and chosen and not any(word in name for word in chosen):
                 continue
             command = ["sniagp", "scan", "-o", f"{directory}/{index}", *map(str, arguments)]
             seconds, memory = run(command, quiet=True, SNIAGP_CACHE=f"{directory}/cache")
-            row(name, f"{seconds:.0f}", f"{seconds / yardstick:.0f}", f"{memory:.1f}")
+            yardstick = cholesky_seconds(covariance, repeats=20)
+            row(
+                name,
+                f"{seconds:.0f}",
+                f"{1e3 * yardstick:.0f}",
+                f"{seconds / yardstick:.0f}",
+                f"{memory:.1f}",
+            )

@@ -133,6 +133,12 @@ def curvatures(
     return found
 
 
+def polish(space: Space, objective: Objective, fit: Fit, scale: Array) -> Fit:
+    """Climbs on with the local curvature, since a curved valley is narrower than its covariance shows."""
+    local = curvatures(space, [objective], fit.point, scale)[0].scale
+    return max(fit, _climb(space, objective, fit.point, local), key=lambda each: each.log_like)
+
+
 def explore(space: Space, objective: Objective, start: Array | None = None) -> tuple[Fit, Array]:
     """A fit and its scale, from one starting point and nothing else."""
     point = space.start if start is None else start

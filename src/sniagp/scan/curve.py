@@ -14,7 +14,7 @@ _TYPICAL = np.log(4300.0)  # ln(c / H0 / Mpc)
 # The number of terms, how many of them must be enough, and the root mean square, in mag, of the rest.
 # A smooth curve must fit the 18 polynomials of a supernova likelihood's tables. For a sample like
 # Pantheon+, 0.0001 mag that is left out moves ln L by about 0.03.
-_SMOOTH, _KINKED = (48, 18, 3e-5), (192, 150, 2e-4)
+_SMOOTH, _KINKED = (48, 18, 3e-5), (128, 100, 2e-4)
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Curve:
     """ln(D_A / z / Mpc) as Chebyshev polynomials in ln(1 + z), from 0 to z_max.
 
     A cosmology is the vector x = (1, the coefficients), less a constant that keeps it small. A `kinked`
-    curve has four times the terms, which are enough to follow a step in the expansion rate.
+    curve has more terms, which are enough to follow a step in the expansion rate.
     """
 
     z_max: float

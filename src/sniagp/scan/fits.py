@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sniagp.arrays import Array
-from sniagp.scan.best_fits import Fit, Objective, maximise
+from sniagp.scan.best_fits import Fit, Objective, maximise, polish
 from sniagp.scan.reweighting import Reweighted
 from sniagp.scan.rows import Row
 from sniagp.scan.space import Values
@@ -82,4 +82,8 @@ class Fitter:
                 del stored[self._name(row.key)]
         starts = {model: self._starts(model, row) for model in self.spaces}
         self.rows[row] = self.pair(row.key, row.total, starts, row, nested)
+        for model, space in self.spaces.items():
+            if space.source.seconds is None:  # It takes a call for each pair of parameters.
+                scale = self.sampled[model][row].scale
+                self.rows[row][model] = polish(space, row.total, self.rows[row][model], scale)
         return self.rows[row]

@@ -13,10 +13,10 @@ from sniagp.arrays import Array, effective_samples
 from sniagp.scan.likelihoods import CurveLikelihood
 from sniagp.scan.plan import Peak, find_peaks, make_plan
 from sniagp.scan.rows import Row, mean_like
-from sniagp.scan.sampling import Draws, NautilusRun
+from sniagp.scan.sampling import Draws, NautilusRun, survey
 from sniagp.scan.space import Values
 from sniagp.scan.store import Store
-from sniagp.scan.straightening import straightened
+from sniagp.scan.straightening import may_have_modes, probing, straightened, straightened_by_samples
 
 logger = logging.getLogger(__name__)
 
@@ -92,18 +92,32 @@ def reweight(chains: Sequence[Draws], rows: Sequence[Row]) -> dict[Row, Reweight
     return found
 
 
-def _new_run(
-    store: Store, index: int, rows: list[Row], known: dict[Row, Reweighted], model: str
-) -> NautilusRun:
-    """A chain for these rows, planned from the samples so far or else from best fits."""
+def _sampled_peaks(chains: list[Draws], rows: list[Row]) -> dict[Row, Peak]:
+    """Those of the rows whose samples so far are enough to show where they lie."""
+    known = reweight(chains, rows) if chains else {}
+    return {
+        row: Peak(x.best, x.scale, x.log_z)
+        for row, x in known.items()
+        if x.effective_samples > _ENOUGH_TO_AIM
+    }
+
+
+def _new_run(store: Store, index: int, rows: list[Row], chains: list[Draws], model: str) -> NautilusRun:
+    """A chain for these rows, planned from the `chains` so far or else from best fits."""
     space, rivals = store.space, list[Peak]()
-    if known and all(known[row].effective_samples > _ENOUGH_TO_AIM for row in rows):
-        peaks = {row: Peak(known[row].best, known[row].scale, known[row].log_z) for row in rows}
-    else:
+    each, most = _FROM_ARRAYS if space.source.seconds is None else _FROM_CALLS
+    target = min(each * len(rows), most)
+    if len(peaks := _sampled_peaks(chains, rows)) < len(rows):
         logger.info(f"Finding the peaks of the {model} model")
         peaks, rivals = find_peaks(space, rows, "Finding the peaks")
-    each, most = _FROM_ARRAYS if space.source.seconds is None else _FROM_CALLS
-    plan = straightened(space, make_plan(space, peaks, rivals, min(each * len(rows), most)))
+        if may_have_modes(space):
+            chains = [survey(space, probing(space, make_plan(space, peaks, rivals, target)))]
+            # Laplace's evidences lack a constant, so the two kinds of peak cannot be mixed.
+            peaks = sampled if len(sampled := _sampled_peaks(chains, rows)) == len(rows) else peaks
+    plan = make_plan(space, peaks, rivals, target)
+    plan = (
+        straightened_by_samples(space, plan, chains) if may_have_modes(space) else straightened(space, plan)
+    )
     return store.start(index, plan, Values.joined([peak.values for peak in peaks.values()]))
 
 
@@ -120,7 +134,7 @@ def posteriors(store: Store, rows: Sequence[Row], model: str) -> tuple[dict[Row,
             break
         wanting = [row for row in wanting if not set(row.members) & set(wanting)]
         index = max(chains, default=0) + 1
-        run = store.unfinished(index) or _new_run(store, index, wanting, found, model)
+        run = store.unfinished(index) or _new_run(store, index, wanting, list(chains.values()), model)
         task = f"Sampling the {model} model" + (f", chain {index}" if index > 1 else "")
         logger.info(task)
         chains[index] = run.finish(task)

@@ -169,14 +169,12 @@ class NautilusRun:
         return Draws(values, log_weights, log_shares, np.array(cut))
 
 
-def survey(space: Space, plan: Plan) -> tuple[Array, Array]:
-    """The (n, parameters) points of a short chain, and their weights. It costs little if calls do."""
+def survey(space: Space, plan: Plan) -> Draws:
+    """A short chain, from which a better plan can be made. It costs little if calls do."""
     count = max(len(space.names), 5)
     short = {"n_live": 80 * count, "n_batch": 1000, "n_eff": 30 * count**2, "f_live": 0.1}
-    draws = NautilusRun(
-        space, plan, 0, NautilusOptions.parse(short | {"discard_exploration": False}), None
-    ).finish("Exploring")
-    return draws.values.points, np.exp(draws.log_shares)
+    options = NautilusOptions.parse(short | {"discard_exploration": False})
+    return NautilusRun(space, plan, 0, options, None).finish("Exploring")
 
 
 def nautilus_options(overrides: Mapping[tuple[str, str], str]) -> NautilusOptions:

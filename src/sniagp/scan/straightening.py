@@ -11,12 +11,12 @@ from scipy.special import softmax
 from sniagp.arrays import Array, effective_samples
 from sniagp.scan.coordinates import CubeMap, fit_coordinates
 from sniagp.scan.plan import Plan
-from sniagp.scan.sampling import survey
+from sniagp.scan.sampling import Draws
 from sniagp.scan.space import Space
 
 _TRIALS, _ROUNDS = 3000, 8  # points at which the coordinates are tried, and the most times they are refitted
 _ENOUGH, _GOOD = 400, 0.3  # effective samples that a fit needs, and the share of the trials that ends it
-_EASY, _FEWER = 0.2, 5000  # the share from which ellipsoids suffice, and the effective samples below it
+_EASY, _FEWER = 0.1, 5000  # the share from which ellipsoids suffice, and the effective samples below it
 
 
 def _trial(space: Space, plan: Plan, seed: int) -> tuple[Array, Array]:
@@ -38,16 +38,33 @@ def _chosen(straight: Plan, efficiency: float, otherwise: Plan) -> Plan:
     return replace(otherwise, target=np.minimum(otherwise.target, _FEWER))
 
 
+def may_have_modes(space: Space) -> bool:
+    """Whether a plan needs samples, since only the sampler can be trusted to find every mode."""
+    return space.source.seconds is None and not all(parameter.one_mode for parameter in space.parameters)
+
+
+def probing(space: Space, plan: Plan) -> Plan:
+    """Probes save a chain more than they cost, unless the model's function takes one point at a time."""
+    model = space.source.dark_energy
+    return _probed(plan, plan.coordinates, int(model is None or model.function.broadcasts))
+
+
+def straightened_by_samples(space: Space, plan: Plan, chains: list[Draws]) -> Plan:
+    """From whichever of these chains, which have found every mode, best covers the plan's posterior."""
+    weighted = [
+        (chain.values.points, softmax(chain.log_weights + plan.proposal(chain.values))) for chain in chains
+    ]
+    points, weights = max(weighted, key=lambda pair: effective_samples(pair[1]))
+    points, weights = points[weights > 0], weights[weights > 0]
+    straight = _probed(plan, fit_coordinates(space, points, weights, sampled=True), 1)
+    efficiency = effective_samples(softmax(_trial(space, straight, 0)[1])) / _TRIALS
+    return _chosen(straight, efficiency, probing(space, plan))
+
+
 def straightened(space: Space, plan: Plan) -> Plan:
+    """For a posterior with one mode, by trying the coordinates and fitting them again."""
     if space.source.seconds is not None:
         return plan
-    if not all(parameter.one_mode for parameter in space.parameters):
-        # Only the sampler, under the plain prior, can be trusted to find every mode. Probing saves it more
-        # than it costs, unless the model's function must be called for one point at a time.
-        model = space.source.dark_energy
-        plain = _probed(plan, plan.coordinates, int(model is None or model.function.broadcasts))
-        straight = _probed(plan, fit_coordinates(space, *survey(space, plain), sampled=True), 1)
-        return _chosen(straight, effective_samples(softmax(_trial(space, straight, 0)[1])) / _TRIALS, plain)
     if not space.names:
         return _chosen(plan, 1.0, plan)
     best, most = plan, 0.0
