@@ -135,7 +135,7 @@ def test_a_stored_fit_that_a_sample_beats_is_made_again(tmp_path, monkeypatch):
         values = space.evaluate(starts[0][None] + 2 * scale[:, -1])
         return fits.Fit(float(objective(values)[0]), values)
 
-    source = toy_source(PARAMETERS, Measurement())
+    source = toy_source(PARAMETERS, Measurement(), seconds=1.0)  # Cheap calls would polish the fit.
     with monkeypatch.context() as patch:
         patch.setattr(fits, "maximise", stuck)
         assert abs(study(source, tmp_path, **SHORT).best_fits["none"]["full"]["toy--x"] - 1) > 0.5
