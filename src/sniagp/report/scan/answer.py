@@ -188,7 +188,9 @@ def _tensions(result: Result) -> Iterator[Phrase]:
 
 
 def answer(result: Result) -> Phrase:
-    keys = [key for key in main_parameters(result) if _has_limit(result, key)]
+    # The answer gives one limit at most, which is the neutrino mass if it has one. The table has the rest.
+    limited = [key for key in main_parameters(result) if _has_limit(result, key)]
+    keys = sorted(limited, key=lambda key: key != MNU)[:1]
     sentences = list(_comparison(result)) if result.setting.test else []
     if not sentences:
         keys = keys or main_parameters(result)[:1] or leading_parameters(result, 1)
