@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logsumexp
 
-from sniagp.arrays import Array, effective_samples
+from sniagp.arrays import Array, effective_samples, resample
 from sniagp.scan.likelihoods import CurveLikelihood
 from sniagp.scan.plan import Peak, find_peaks, make_plan
 from sniagp.scan.rows import Row, mean_like
@@ -65,8 +65,7 @@ class Reweighted:
 
     def typical(self, count: int) -> list[Array]:
         """Points that are spread evenly through the weights."""
-        rows = np.searchsorted(np.cumsum(self.weights), (np.arange(count) + 0.5) / count)
-        return list(self.values.points[rows])
+        return list(self.values.points[resample(self.weights, count, np.arange(len(self.weights)))])
 
 
 def reweight(chains: Sequence[Draws], rows: Sequence[Row]) -> dict[Row, Reweighted]:

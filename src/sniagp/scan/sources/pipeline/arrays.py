@@ -11,9 +11,10 @@ from sniagp.cosmology.batch import distances_at
 from sniagp.pipeline.block import has, number
 from sniagp.pipeline.distance_section import SECTION
 from sniagp.pipeline.distances import DistancesModule
-from sniagp.pipeline.probes import CmbModule, ProbeModule
+from sniagp.pipeline.probes import CmbModule
 from sniagp.scan.curve import Curve
 from sniagp.scan.source import DARK_ENERGY, UNPHYSICAL, Evaluation
+from sniagp.scan.sources.pipeline.calls import NAN_MODEL
 from sniagp.scan.sources.pipeline.host import Host, key
 
 Evaluate = Callable[[Array, Curve, bool], Evaluation]
@@ -29,15 +30,14 @@ _TRIAL_POINTS, _TRIAL_STEP = 4, 0.01  # at which the two routes are compared, an
 def as_arrays(host: Host, cautious: tuple[CmbModule, CmbModule] | None, calls: Evaluate) -> Evaluate | None:
     """None unless every module and parameter is one that arrays know, and they agree with the `calls`."""
     module, free = host.distances, list(map(key, host.free))
-    probes = {x.like_name.lower(): x.probe for x in host.modules.values() if isinstance(x, ProbeModule)}
-    if module is None or len(host.modules) != 1 + len(probes) or host.derived:
+    if module is None or len(host.modules) != 1 + len(host.probes) or host.derived:
         return None
     model, names = module.dark_energy, [name.split("--")[1] for name in free]
     if not all(name in KNOWN or (model and name.startswith(DARK_ENERGY)) for name in free):
         return None
     if _tied(host, module):
         return None
-    probes = {name: probes[name] for name in host.likelihoods}
+    probes = {name: host.probes[name].probe for name in host.likelihoods}
     fixed = {name: number(host.start, COSMOLOGICAL[:-2], name, x) for name, x in (("w", -1.0), ("wa", 0.0))}
     fixed |= module.cosmology(host.start)
     if not module.radiation and has(host.start, SECTION, "rs_zdrag"):
@@ -63,7 +63,7 @@ def as_arrays(host: Host, cautious: tuple[CmbModule, CmbModule] | None, calls: E
         ratios, marks = distances.d_m[:, on_curve] / (curve.z * (1 + curve.z)), distances.unphysical
         assert marks is not None
         status = np.where(
-            np.isnan(marks), 1, np.where((marks > 0) | (ratios.min(axis=1) <= 0), UNPHYSICAL, 0)
+            np.isnan(marks), NAN_MODEL, np.where((marks > 0) | (ratios.min(axis=1) <= 0), UNPHYSICAL, 0)
         )
         log_likes = {name: probe.log_likes(distances) for name, probe in probes.items()}
         change = (

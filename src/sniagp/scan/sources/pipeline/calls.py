@@ -19,7 +19,8 @@ from sniagp.scan.curve import Curve
 from sniagp.scan.source import UNPHYSICAL, Evaluation
 from sniagp.scan.sources.pipeline.host import Host, key, run_point
 
-NAN_MODEL, NAN_LIKELIHOOD = "the dark-energy model gave NaN", "a likelihood was NaN"  # the statuses 1 and 2
+_NANS = ("the dark-energy model gave NaN", "a likelihood was NaN")  # These come first among the cuts.
+NAN_MODEL, _NAN_LIKELIHOOD = 1, 2  # the status of a point that is cut for each of those reasons
 
 
 def _refusal(section: str) -> str:
@@ -63,7 +64,7 @@ class Calls:
         self._free = np.array([key(parameter) in free for parameter in pipeline.varied_params], bool)
         self._projections: dict[Curve, Projection] = {}
         next(module for module in pipeline.modules if module.name == host.section).data = self._stand_in
-        self.cuts = (NAN_MODEL, NAN_LIKELIHOOD, *map(_refusal, host.modules))
+        self.cuts = (*_NANS, *map(_refusal, host.modules))
 
     def _run(self, point: Array) -> tuple[DataBlock, int]:
         """The block, and the point's status."""
@@ -74,7 +75,7 @@ class Calls:
             return block, 1 + self.cuts.index(_refusal(refusing))
         if self._stand_in.log_ratios is None:
             marks = read_unphysical(block)
-            return block, 1 if marks is not None and np.isnan(marks).any() else UNPHYSICAL
+            return block, NAN_MODEL if marks is not None and np.isnan(marks).any() else UNPHYSICAL
         return block, 0
 
     def __call__(self, points: Array, curve: Curve, lcdm: bool) -> Evaluation:
@@ -95,7 +96,7 @@ class Calls:
                 ratios[row] = stand_in.log_ratios
                 for name, values in log_likes.items():
                     values[row] = _log_like(block, name)
-                    status[row] = 2 if math.isnan(values[row]) else status[row]
+                    status[row] = _NAN_LIKELIHOOD if math.isnan(values[row]) else status[row]
                 for name, values in derived.items():
                     values[row] = (
                         block.get(*name.split("--")) if block.has_value(*name.split("--")) else math.nan

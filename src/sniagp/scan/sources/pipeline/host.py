@@ -20,6 +20,7 @@ from sniagp.model.linear import AMPLITUDES, M
 from sniagp.model.model import GP_PRIOR_OPTIONS
 from sniagp.model.parameters import COSMOLOGY
 from sniagp.pipeline.distances import DistancesModule, given_model
+from sniagp.pipeline.probes import ProbeModule
 from sniagp.pipeline.runs import hooks
 from sniagp.pipeline.runs.ini import listed_likelihoods, our_name, section_text, words
 from sniagp.pipeline.supernovae import OutputOptions, SupernovaeModule
@@ -91,6 +92,11 @@ class Host:
     def modules(self) -> dict[str, object]:
         """What each module's set-up returned, by section. The supernovae's is left out."""
         return {module.name: module.data for module in self.pipeline.modules if module.name != self.section}
+
+    @property
+    def probes(self) -> dict[str, ProbeModule]:
+        """Our modules of BAO, the CMB and chronometers, by the names of their likelihoods."""
+        return {x.like_name.lower(): x for x in self.modules.values() if isinstance(x, ProbeModule)}
 
     @property
     def distances(self) -> DistancesModule | None:

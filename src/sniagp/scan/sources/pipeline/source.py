@@ -113,8 +113,7 @@ def _seconds(arrays: Evaluate, host: Host) -> float | None:
 def _source(host: Host, name: str) -> Source:
     slot = next(module for module in host.pipeline.modules if module.name == host.section)
     prior, m_range = _prior_on_m(host, slot.data.likelihood.model)
-    probes = {x.like_name.lower(): x for x in host.modules.values() if isinstance(x, ProbeModule)}
-    probes = {like: probes[like] for like in host.likelihoods if like in probes}
+    probes = {like: host.probes[like] for like in host.likelihoods if like in host.probes}
     caveats = [module.probe.caveat for module in probes.values() if module.probe.caveat]
     if host.options.get("kernel", "matern").lower() != "none" or host.options.get("templates"):
         caveats.append("The pipeline's own GP and templates are left out: each row has only its own.")
