@@ -1,19 +1,19 @@
 """How well the scan of a finished chain agrees with a direct scan of the same likelihood.
 
-    python scripts/chain_accuracy.py DIRECTORY
+    python scripts/chain_accuracy.py DIRECTORY [SEED]
 
 The mock chains hold DESI, Dovekie and a CMB with 20 more parameters, and noise of 0.3 in its chi-square. They
-are kept in DIRECTORY, with the scans. docs/chains.md gives the results.
+are kept in DIRECTORY, with the scans, so each seed needs its own. docs/chains.md gives the results.
 """
 
 import sys
-from dataclasses import dataclass
+from collections import defaultdict
 from pathlib import Path
 
 import mock_chains
 import numpy as np
 from mock_chains import BAO, W0WA
-from scipy.special import log_ndtr
+from mock_cmb import NUISANCES, HiddenCmb
 from tabulate import tabulate
 
 from sniagp.cosmology.batch import distances_at
@@ -24,79 +24,27 @@ from sniagp.scan.sources.chain import chain_source
 from sniagp.scan.study import Request, Study
 from sniagp.scan.variants import NO_SUPERNOVAE, read_variants
 
-NOISE, SEED = 0.3, 7
-TARGETS = (0.5, 0.5, 0.25, 0.25)  # for Delta chi2, ln B, means and widths
-TRUTHS = 3
+NOISE, SEED = 0.3, 0
+MEASURES, TARGETS = ("Delta chi2", "ln B", "Means", "Widths"), (0.5, 0.5, 0.25, 0.25)
+STRENGTHS = (0.0, 0.5, 1.0) * 2  # of the lensing in each true likelihood
+TRUTHS = len(STRENGTHS)
 LENGTHS = (2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000)  # rows, before 30% go as burn-in
+LONG = 6000  # rows, which is about the length of a published chain that has not quite converged
 FILES, THIN = 4, 6
 VARIANTS = ("gp_redshift", "gp_log_redshift", "low_z_step", "age_drift", "survey_offsets_0.025")
-LINEAR, CURVED, MEASURED, BOUNDED = slice(0, 7), slice(7, 12), slice(12, 16), slice(16, 20)
-PRIOR_WIDTH, UPPER = 1.5, 3.0  # of the measured parameters, and of the bounded ones, which start from 0
-NUISANCES = {
-    f"nuisance_{i}": entry
-    for part, entry in (
-        (slice(0, 12), (-50, 0, 50, 0.5)),
-        (MEASURED, (-50, 0, 50, 0.5, {"dist": "norm", "loc": 0, "scale": PRIOR_WIDTH})),
-        (BOUNDED, (0, 1, UPPER, 0.3)),
-    )
-    for i in range(20)[part]
-}
 
 
-@dataclass(frozen=True)
-class HiddenCmb:
-    """The compressed CMB, with a response to dark energy and 20 parameters that scatter by 1 about a mean.
-
-    All the means move with the CMB's three numbers. Seven also follow each other, and five follow products of
-    those. Four have a Gaussian prior, and four press on a limit. Each array starts with an axis for walkers.
-    """
-
-    slopes: np.ndarray  # (walkers, 20, 3)
-    mixing: np.ndarray  # (walkers, 7, 7), below the diagonal
-    offsets: np.ndarray  # (walkers, 20)
-    lensing: np.ndarray  # (walkers, 3): of w, wa, and w times the matter density
-
-    @classmethod
-    def drawn(cls, seeds):
-        def draw(seed):
-            normal = np.random.default_rng([SEED, seed]).standard_normal
-            return 0.3 * normal((20, 3)), np.tril(0.4 * normal((7, 7)), -1), 0.5 * normal(20), 0.6 * normal(3)
-
-        return cls(*map(np.array, zip(*map(draw, seeds))))
-
-    def _parts(self, values, found):
-        pulls = mock_chains.cmb_pulls(found)
-        w, wa = (values["w"] + 1) / 0.3, values["wa"]
-        response = np.sum(self.lensing * np.column_stack([w, wa, 0.3 * w * pulls[:, 2]]), axis=1)
-        return np.sum(pulls**2, axis=1) + response, self.offsets + np.sum(
-            self.slopes * pulls[:, None], axis=2
-        )
-
-    def chi2(self, values, found):
-        chi2, means = self._parts(values, found)
-        nuisances = np.column_stack([values[name] for name in NUISANCES])
-        linear = nuisances[:, LINEAR]
-        means[:, LINEAR] += np.sum(self.mixing * linear[:, None], axis=2)
-        means[:, CURVED] += 0.1 * linear[:, :5] * linear[:, 1:6]
-        return chi2 + np.sum((nuisances - means) ** 2, axis=1)
-
-    def without_nuisances(self, values, found):
-        """Chi-square with them at their best, and with them integrated out. Both are exact."""
-        chi2, means = self._parts(values, found)
-        chi2 = chi2 + np.sum(means[:, MEASURED] ** 2, axis=1) / (1 + PRIOR_WIDTH**2)
-        beyond = abs(means[:, BOUNDED] - UPPER / 2) - UPPER / 2
-        near, far = log_ndtr(-beyond), log_ndtr(-beyond - UPPER)
-        inside = near + np.log1p(-np.exp(far - near))
-        return chi2 + np.sum(np.maximum(beyond, 0) ** 2, axis=1), chi2 - 2 * inside.sum(axis=1)
+def true_cmbs(truths, seed):
+    return HiddenCmb.drawn([(seed, truth) for truth in truths], [STRENGTHS[truth] for truth in truths])
 
 
-def make_chains(directory):
+def make_chains(directory, seed):
     """One run of the sampler makes them all, with its walkers shared out."""
     roots = {(t, n): directory / f"truth{t}_rows{n}" for t in range(TRUTHS) for n in LENGTHS}
     if all(Path(f"{root}.updated.yaml").exists() for root in roots.values()):
         return roots
-    cmb = HiddenCmb.drawn([truth for truth, _ in roots for _ in range(FILES)])
-    noise = np.random.default_rng(SEED)
+    cmb = true_cmbs([truth for truth, _ in roots for _ in range(FILES)], seed)
+    noise = np.random.default_rng(seed)
 
     def columns(values):
         found = mock_chains.distances(values)
@@ -105,16 +53,16 @@ def make_chains(directory):
         return mock_chains.usual_columns(values, found, "des_dovekie") | {"chi2__my_cmb": chi2}
 
     chain = mock_chains.sample(
-        W0WA | NUISANCES, columns, FILES * len(roots), max(LENGTHS) // FILES, THIN, 1500, SEED
+        W0WA | NUISANCES, columns, FILES * len(roots), max(LENGTHS) // FILES, THIN, 1500, seed
     )
     for i, ((_, rows), root) in enumerate(roots.items()):
         chain.take(slice(FILES * i, FILES * (i + 1)), slice(rows // FILES)).write(root, FILES)
     return roots
 
 
-def true_source(truth):
+def true_source(truth, seed):
     """The same likelihood less its supernovae, with nothing learnt."""
-    cmb = HiddenCmb.drawn([truth])
+    cmb = true_cmbs([truth], seed)
 
     def evaluate(points, curve, lcdm):
         values = dict(zip(W0WA, points.T))
@@ -136,7 +84,7 @@ def true_source(truth):
     return Source(
         parameters=parameters,
         evaluate=evaluate,
-        identity=f"truth {truth}",
+        identity=f"truth {truth} of seed {seed}",
         name="truth",
         data=("BAO", "CMB"),
         cuts=("w + wa is positive",),
@@ -151,7 +99,14 @@ def differences(row, true):
     return [abs(row.delta_chi2 - true.delta_chi2), abs(row.log_bayes - true.log_bayes), *map(max, shifts)]
 
 
-def main(directory):
+def summary(title, errors):
+    """One line of the last table, from (rows, 4) errors."""
+    spread, largest = np.sqrt(np.mean(errors**2, axis=0)), errors.max(axis=0)
+    cells = [f"{a:.2f}, {b:.2f}" for a, b in zip(spread, largest)]
+    return [title, len(errors), *cells, np.any(errors > TARGETS, axis=1).sum()]
+
+
+def main(directory, seed=SEED):
     directory.mkdir(parents=True, exist_ok=True)
     sections = {name: section for name, section in read_variants().items() if name in VARIANTS}
     samples = prepare_samples(choose_samples(["des_dovekie"], None, {}), sections)
@@ -159,9 +114,9 @@ def main(directory):
     def table(source, name):
         return Study(source, samples, Request()).run(directory / f"{name}_scan")["des_dovekie"].table
 
-    truths = [table(true_source(truth), f"truth{truth}") for truth in range(TRUTHS)]
-    lines, errors, stated, names, headline = [], [], [], [], 0
-    for (truth, _), root in (roots := make_chains(directory)).items():
+    truths = [table(true_source(truth, seed), f"truth{truth}") for truth in range(TRUTHS)]
+    lines, groups, covered, headline = [], defaultdict(list), [], 0
+    for (truth, length), root in (roots := make_chains(directory, seed)).items():
         try:
             source = chain_source(root, 0.3, None, None)
         except InputError as error:
@@ -169,36 +124,25 @@ def main(directory):
             lines.append([root.name, 0])
             continue
         shown = {name: row for name, row in table(source, root.name).items() if row.sound}
-        own = [differences(row, truths[truth][name]) for name, row in shown.items()]
-        own_stated = [(row.delta_chi2_error, row.log_bayes_error) for row in shown.values()]
-        errors, stated, names = errors + own, stated + own_stated, names + list(shown)
+        errors = [differences(row, truths[truth][name]) for name, row in shown.items()]
+        stated = [(row.delta_chi2_error, row.log_bayes_error) for row in shown.values()]
+        for name, own, own_stated in zip(shown, errors, stated):
+            groups[length < LONG, name == NO_SUPERNOVAE].append(own)
+            covered.append(np.less(own[:2], 2 * np.array(own_stated)))
         headline += {"none", "all_systematics"} <= shown.keys()
-        largest = np.hstack([own, own_stated]).max(axis=0) if shown else []
-        lines.append([root.name, len(shown), *largest])
-    headers = [
-        "Chain",
-        "Rows shown",
-        "Delta chi2",
-        "ln B",
-        "Means",
-        "Widths",
-        "Stated Delta chi2",
-        "Stated ln B",
-    ]
-    print(tabulate(lines, headers, floatfmt=".2f"))
-    errors, stated = np.array(errors), np.array(stated)
-    print(f"{len(errors)} of {len(roots) * len(truths[0])} rows are shown.")
+        lines.append([root.name, len(shown), *(np.hstack([errors, stated]).max(axis=0) if shown else [])])
+    print("The largest errors in each chain:")
+    print(tabulate(lines, ["Chain", "Rows", *MEASURES, "Stated Delta chi2", "Stated ln B"], floatfmt=".2f"))
     print(f"none and all_systematics are shown for {headline} of {len(roots)} chains.")
-    alone = np.array(names) == NO_SUPERNOVAE
-    for title, rows in (("rows with supernovae", ~alone), ("rows without", alone)):
-        print(f"The {rows.sum()} {title}")
-        print("  Root mean square errors:", np.sqrt(np.mean(errors[rows] ** 2, axis=0)).round(2))
-        print("  Largest errors:", errors[rows].max(axis=0).round(2))
-        print(f"  Beyond {TARGETS}:", np.sum(errors[rows] > TARGETS, axis=0))
-        print("  Within twice the stated errors:", np.sum(errors[rows, :2] < 2 * stated[rows], axis=0))
-    for i in np.flatnonzero(np.any(errors > TARGETS, axis=1)):
-        print(f"{names[i]} misses by {errors[i].round(2)}, and states {stated[i].round(2)}.")
+    within = np.sum(covered, axis=0)
+    print(f"Of {len(covered)} rows, {within} have Delta chi2 and ln B within twice the stated errors.")
+    print("The root mean square error, and the largest:")
+    lines = [
+        summary(f"{'Short' if short else 'Long'}, {'no' if alone else 'with'} supernovae", np.array(errors))
+        for (short, alone), errors in sorted(groups.items())
+    ]
+    print(tabulate(lines, ["Chains", "Rows", *MEASURES, f"Beyond {TARGETS}"]))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

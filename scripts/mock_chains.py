@@ -33,10 +33,10 @@ W0WA = {
 SAMPLES = {"union3": "sn.union3", "pantheon_plus": "sn.pantheonplus", "des_dovekie": "sn.desdovekie"}
 
 
-def distances(values, dark_energy=None):
+def distances(values, dark_energy=None, redshifts=REDSHIFTS):
     """From (n,) arrays by Cobaya's names."""
     names = {x: x for x in dark_energy.priors} | NAMES if dark_energy else NAMES
-    return distances_at(REDSHIFTS, {names[x]: values[x] for x in values.keys() & names}, dark_energy)
+    return distances_at(redshifts, {names[x]: values[x] for x in values.keys() & names}, dark_energy)
 
 
 def curves(found, curve=CURVE):

@@ -23,7 +23,9 @@ def test_the_profile_is_the_least_chi2_within_the_limits(seed, count):
     low, high = -generator.random(count), generator.random(count)
     vectors = np.column_stack([np.ones(4), 2 * generator.standard_normal((4, 2))])
     expected = [2 * lsq_linear(root[:, 3:], -root[:, :3] @ v, (low, high), "bvls").cost for v in vectors]
-    assert Profile(root.T @ root, list(map(between, low, high)))(vectors) == pytest.approx(expected, abs=1e-6)
+    assert Profile(root.T @ root, list(map(between, low, high)), 1e-6)(vectors) == pytest.approx(
+        expected, abs=1e-6
+    )
 
 
 def test_a_flat_prior_that_the_data_do_not_narrow_adds_its_own_precision():
@@ -33,8 +35,15 @@ def test_a_flat_prior_that_the_data_do_not_narrow_adds_its_own_precision():
 
 def test_a_direction_that_the_fit_leaves_concave_has_a_profile_all_the_same():
     form = np.array([[0, 0, 0], [0, 1, 0.1], [0, 0.1, -0.05]])
-    values = Profile(form, [between(-1.7, 1.7, spread=1.0)])(np.array([[1, -1.0], [1, 0], [1, 1]]))
+    values = Profile(form, [between(-1.7, 1.7, spread=1.0)], 0.1)(np.array([[1, -1.0], [1, 0], [1, 1]]))
     assert values == pytest.approx([0.99, 0, 0.99])
+
+
+def test_a_well_measured_curvature_is_kept_though_the_prior_s_is_larger():
+    """The least of u^2 + (x - u)^2 / 4 is u^2, while x is inside its limits."""
+    form = np.array([[0, 0, 0], [0, 1.25, -0.25], [0, -0.25, 0.25]])
+    profile = Profile(form, [between(-1.7, 1.7, spread=1.0)], 0.01)
+    assert profile(np.array([[1, -1.5], [1, 0], [1, 1]])) == pytest.approx([2.25, 0, 1])
 
 
 def test_the_integral_over_parameters_that_pile_up_at_a_limit():

@@ -14,7 +14,6 @@ from sniagp.cosmology.distances import C, Distances
 from sniagp.errors import InputError
 from sniagp.scan.source import DARK_ENERGY
 from sniagp.scan.sources.chain.contents import Contents, short_name
-from sniagp.scan.sources.chain.learnt import Features
 from sniagp.scan.sources.chain.parameters import (
     MNU,
     OMBH2,
@@ -28,11 +27,13 @@ from sniagp.scan.sources.chain.parameters import (
     densities,
     omega_m_from,
 )
+from sniagp.scan.sources.chain.quadratic import Features
 
 RULER, H_RULER = "distances--rs_zdrag", "distances--h0rd"  # the sound horizon in Mpc, and h times it
 REDSHIFTS = np.array([0.05, 0.25, 0.5, 0.8, 1.3, 2.33])  # at which a learnt likelihood sees the distances
 # Relative. It is a sixth of Planck's error, and five times the error of CAMB's search for H0.
 _ANGLE_TOLERANCE = 5e-5
+_LENSING_EXPONENTS = {0.8: -0.25, 2.33: -2.76}  # by redshift
 _STEP = 1e-4  # in ln H0
 _REACH = 2.0  # standard deviations past the chain's last row, beyond which a correction stays level
 
@@ -69,6 +70,18 @@ class Universes:
     distances: Distances  # with the chain's own sound horizon
     angle: Array | None  # the acoustic angle, as the chain defines it
     lcdm: bool
+
+
+def lensing_power(distances: Distances) -> Array:
+    """(n,) values in proportion to the power of the CMB's lensing, for fixed densities and primordial power.
+
+    Dark energy at high redshift slows the growth of the lenses, and also shortens the rest of the way to the
+    CMB. So the lensing follows the share of that way which lies below a given redshift. The exponents are
+    fitted to CAMB's potential from L = 50 to 400, for w0-wa at a fixed acoustic angle.
+    """
+    d_m = distances.d_m[:, np.searchsorted(distances.z, list(_LENSING_EXPONENTS))]
+    shares = d_m.T * np.asarray(distances.thetastar) / 100 / np.asarray(distances.rs_zdrag)
+    return np.asarray(np.prod(shares.T ** list(_LENSING_EXPONENTS.values()), axis=1))
 
 
 class Background:
@@ -159,7 +172,11 @@ class Background:
         if self.radiation:
             early += [universes.angle, values[OMCH2], *([values[OMBH2]] if self._baryons_vary else [])]
         late = np.column_stack([lengths, np.broadcast_to(C / values[HUBBLE], count)])
-        return Features(np.reshape(early, (len(early), count)).T, late)
+        lensing = np.ones(count)
+        if self.radiation:
+            angle: Any = universes.angle
+            lensing = lensing_power(distances._replace(thetastar=angle))
+        return Features(np.reshape(early, (len(early), count)).T, late, lensing)
 
     def _angle_slope(self, universes: Universes) -> Array:
         """d(angle) / d(H0), with the chain's other sampled parameters held."""

@@ -8,10 +8,13 @@ from scipy.special import logsumexp
 
 from sniagp.arrays import Array, resample
 from sniagp.scan.source import Doubt, RowSamples
-from sniagp.scan.sources.chain.learnt import UNKNOWN, Features, Learnt
+from sniagp.scan.sources.chain.learnt import EXACT, UNKNOWN, Learnt
+from sniagp.scan.sources.chain.quadratic import Features
 
 _POINTS = 1000  # that stand for a posterior
-_LEAST = 0.5  # the error in Delta chi2 of a fit that is not exact, however well its parts agree
+# The least error in Delta chi2 of a fit that is not exact, however well its parts agree. An exact one has a
+# share of it, since even a small residual grows far from the chain.
+_LEAST = 0.5
 # At the edge of the chain, a smooth misfit is taken to be this many times its root mean square.
 _MISFITS = 4.0
 _UNKNOWN_SHARE = 0.05  # of a posterior, that may lie where the chain says nothing
@@ -49,7 +52,7 @@ def _errors(part: Learnt, features: Mapping[str, Features], points: Mapping[str,
         for kind, changes in zip(kinds, (draws, jackknife, refitted)):
             kind[model] = _shifts(changes, points[model])
     draws, jackknife, refitted = map(_spread, kinds)
-    least = 0.0 if part.exact else _LEAST + _MISFITS * part.misfit
+    least = _LEAST * min(part.roughness / EXACT, 1.0) + _MISFITS * part.misfit
     return np.asarray(np.maximum(np.hypot(np.maximum(draws, jackknife), refitted), [least, least / 2, 0.0]))
 
 

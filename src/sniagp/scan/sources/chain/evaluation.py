@@ -13,8 +13,8 @@ from sniagp.scan.source import UNPHYSICAL, Evaluation
 from sniagp.scan.sources.chain.background import REDSHIFTS, Background, Universes
 from sniagp.scan.sources.chain.contents import Contents, short_name
 from sniagp.scan.sources.chain.cuts import EARLY_MATTER, EARLY_RADIATION, Cut
-from sniagp.scan.sources.chain.learnt import Features
 from sniagp.scan.sources.chain.likelihood import OtherData
+from sniagp.scan.sources.chain.quadratic import Features
 
 _NOT_A_NUMBER = "the model of dark energy gives NaN"
 

@@ -1,9 +1,8 @@
-"""Cubic and quartic terms in the nuisance parameters, which a fit takes in only to lessen its scatter.
+"""Cubic and quartic terms in the nuisance parameters, which a fit takes in to lessen its scatter.
 
 A model with a calibration times a foreground has such terms in its chi-square. In a Markov chain their
 residuals last for many rows, and so leak into the terms in the distances. They are Hermite polynomials, which
-have no part of a lower degree, so the quadratic that is fitted beside them needs no correction when they are
-left out again.
+have no part of a lower degree, so leaving them out again changes the posterior only at second order.
 """
 
 from itertools import combinations_with_replacement, permutations
@@ -68,8 +67,10 @@ def _chosen(gram: Array, freedom: float, most: int) -> list[int]:
     return chosen
 
 
-def useful_terms(design: Array, y: Array, widths: Array, values: Array, nuisances: int) -> Array:
-    """The (rows, few) terms that best explain what the quadratic `design` leaves of y.
+def useful_terms(
+    design: Array, y: Array, widths: Array, values: Array, nuisances: int
+) -> tuple[list[Factors], Array]:
+    """The terms that best explain what the quadratic `design` leaves of y, and their (rows, few) values.
 
     `widths` are those of its coefficients' prior. `values` is (rows, k), with mean 0 and width 1, and its
     last columns are the `nuisances`.
@@ -81,15 +82,30 @@ def useful_terms(design: Array, y: Array, widths: Array, values: Array, nuisance
 
     terms = left = np.empty((rows, 0))
     residuals = target = unexplained(y)
-    tried, chosen = set[Factors](), list[int]()
+    tried, chosen = list[Factors](), list[int]()
     for _ in range(_ROUNDS if nuisances else 0):
-        lists = [x for x in _promising(values, residuals, nuisances, tried) if x]
+        lists = [x for x in _promising(values, residuals, nuisances, set(tried)) if x]
         if not lists:
             break
-        tried.update(*lists)
+        tried += [factors for each in lists for factors in each]
         new = np.hstack([_hermite(values, covariance, np.array(x)) for x in lists])
         terms, left = np.hstack([terms, new]), np.hstack([left, unexplained(new)])
         both = np.column_stack([left, target])
         chosen = _chosen(both.T @ both, rows - len(widths), min(_MOST, rows // _ROWS_PER_TERM))
         residuals = target - left[:, chosen] @ np.linalg.lstsq(left[:, chosen], target)[0]
-    return terms[:, chosen]
+    return [tried[i] for i in chosen], terms[:, chosen]
+
+
+def softening(terms: list[Factors], coefficients: Array, values: Array) -> Array:
+    """The (k, k) curvature in the (rows, k) `values` that the quadratic overstates without these terms.
+
+    The quadratic has the mean curvature of chi-square. But where the terms bend a valley, the posterior
+    follows the bend, and is wider than that curvature allows. To second order, its precision is less by a
+    quarter of the mean square gradient of the terms.
+    """
+    covariance, gradient = values.T @ values / len(values), np.zeros_like(values)
+    for factors, coefficient in zip(terms, coefficients):
+        # The derivative of a Hermite polynomial by one of its factors is the polynomial of the others.
+        others = np.array([np.delete(factors, i) for i in range(len(factors))])
+        np.add.at(gradient.T, list(factors), coefficient * _hermite(values, covariance, others).T)
+    return np.asarray(gradient.T @ gradient / len(values) / 4)

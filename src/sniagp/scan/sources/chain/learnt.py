@@ -1,9 +1,7 @@
 """A likelihood learnt from a chain's rows: a quadratic in what the data can measure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,137 +9,73 @@ from sniagp.arrays import Array
 from sniagp.scan.sources.chain import higher_terms
 from sniagp.scan.sources.chain.nuisance import Integral, Nuisance, Profile
 from sniagp.scan.sources.chain.priors import SampledPrior
+from sniagp.scan.sources.chain.quadratic import RESPONSES, Coordinates, Features, Terms, whitening
 from sniagp.scan.sources.chain.regression import Regression, regress, ridge
 
 EXACT = 0.03  # a scatter in chi-square below which a fit counts as exact
-_TYPICAL = 3.0  # the prior's width for a term whose coordinates the chain measures to 1
-_COUPLED = 4  # components of the distances that have cross terms with the other coordinates
-# The relative change in the distances that moves chi-square by about 1: in their own terms, and in their
-# cross terms. The first two pairs are for the CMB's weak response to dark energy, through lensing, where 3%
-# is about 0.3 in w or 1 in wa. The others are for data that measure distances, such as BAO.
-_RESPONSES = ((0.03, 0.2), (0.03, 0.03), (0.01, 0.03), (3e-3, 0.03), (1e-3, 0.03), (3e-3, 3e-3), (1e-3, 1e-3))
 _BINS = 16  # along each coordinate, in which the residuals are averaged
 UNKNOWN = 2.0  # an error in chi-square beyond which the chain says nothing useful of a point
 _PENALTY = 6.0  # Where the error passes UNKNOWN, chi-square is raised by this many times the excess.
-
-
-class Features(NamedTuple):
-    """What a likelihood can depend on, at n cosmologies."""
-
-    early: Array  # (n, few): the acoustic angle, the physical densities, curvature and so on
-    late: Array  # (n, few): distances in units of the sound horizon, and 1 / H0
-
-    def rows(self, chosen: Array) -> "Features":
-        return Features(self.early[chosen], self.late[chosen])
 
 
 def _standard(values: Array) -> Array:
     return np.asarray((values - values.mean(axis=0)) / values.std(axis=0))
 
 
-def _whitening(values: Array) -> Array:
-    """The lower-triangular matrix that makes the columns of the centred values independent, of width 1."""
-    covariance = values.T @ values / len(values)
-    return np.asarray(np.linalg.inv(np.linalg.cholesky(covariance + 1e-10 * np.diag(covariance.diagonal()))))
-
-
-@dataclass(frozen=True, eq=False)
-class Coordinates:
-    """Turns features into (1, u): the principal components of the distances, then the early features.
-
-    The first are relative changes, as a root mean square over redshift. The second have unit covariance.
-    """
-
-    centre: Features  # each (few,)
-    components: Array
-    whitening: Array
-
-    @classmethod
-    def of(cls, features: Features) -> "Coordinates":
-        centre = Features(features.early.mean(axis=0), features.late.mean(axis=0))
-        changes = features.late / centre.late - 1
-        components = np.linalg.eigh(changes.T @ changes)[1][:, ::-1] / np.sqrt(len(centre.late))
-        return cls(centre, components, _whitening(features.early - centre.early))
-
-    def __call__(self, features: Features) -> Array:
-        late = (features.late / self.centre.late - 1) @ self.components
-        early = (features.early - self.centre.early) @ self.whitening.T
-        return np.column_stack([np.ones(len(late)), late, early])
-
-
-class _Terms:
-    """The products v_i v_j that are fitted, where v is 1, then `late` components, then the rest."""
-
-    def __init__(self, late: int, size: int) -> None:
-        first, second = np.triu_indices(size)
-        is_late = (np.arange(size) >= 1) & (np.arange(size) <= late)
-        crossed = is_late[first] & (second > late)
-        used = ~crossed | (first <= _COUPLED)
-        self.first, self.second, self._size = first[used], second[used], size
-        self._crossed = crossed[used]
-        self._late_power = is_late[self.first].astype(int) + is_late[self.second]
-
-    def design(self, vectors: Array) -> Array:
-        design = vectors[:, self.first]
-        design *= vectors[:, self.second]
-        return design
-
-    def widths(self, own: float, crossed: float) -> Array:
-        """Of the coefficients' prior, for one of the responses to the distances."""
-        late = np.where(self._crossed, crossed, own) ** -self._late_power.astype(float)
-        widths = np.where(self._late_power > 0, late, _TYPICAL)
-        widths[0] = 1e3  # the constant is free
-        return widths
-
-    def forms(self, coefficients: Array) -> Array:
-        """The symmetric (..., size, size) matrices whose terms have the first of these coefficients."""
-        upper = np.zeros((*coefficients.shape[:-1], self._size, self._size))
-        upper[..., self.first, self.second] = coefficients[..., : len(self.first)] / 2
-        return np.asarray(upper + upper.swapaxes(-1, -2))
-
-
-def count_terms(features: Features, others: int) -> int:
-    """How many coefficients a fit with this many other parameters has."""
-    late = features.late.shape[1]
-    return len(_Terms(late, 1 + late + features.early.shape[1] + others).first)
-
-
 class Learnt:
     """Chi-square as a function of the features, without the chain's other parameters.
 
     `points` holds the scan's parameters at the rows, and `features` what follows from them. `chi2` is
-    (rows,), and `others` is (rows, k), with one of `priors` for each column.
+    (rows,), and `others` is (rows, k), with one of `priors` for each column. Its first `primordial` columns
+    are parameters such as A_s and tau, which trade against the CMB's lensing.
     """
 
     def __init__(
-        self, points: Array, features: Features, chi2: Array, others: Array, priors: Sequence[SampledPrior]
+        self,
+        points: Array,
+        features: Features,
+        chi2: Array,
+        others: Array,
+        priors: Sequence[SampledPrior],
+        primordial: int,
     ) -> None:
         self.coordinates = Coordinates.of(features)
         self._rows = self.coordinates(features)
-        late, kept = features.late.shape[1], self._rows.shape[1]
+        late, kept = features.count_late, self._rows.shape[1]
         plain = np.column_stack([self._rows, _standard(others)])
         transform = np.eye(plain.shape[1])
-        transform[1 + late :, 1 + late :] = _whitening(plain[:, 1 + late :])
-        terms = _Terms(late, plain.shape[1])
+        transform[1 + late :, 1 + late :] = whitening(plain[:, 1 + late :])
+        terms = Terms(late, plain.shape[1])
         design, y = terms.design(plain @ transform.T), chi2 - chi2.mean()
-        widths = [terms.widths(*response) for response in _RESPONSES]
+        widths = [terms.widths(response, len(priors) - primordial) for response in RESPONSES]
         early_and_others = _standard(np.hstack([features.early, others]))
-        extra = higher_terms.useful_terms(design, y, widths[-1], early_and_others, len(priors))
+        higher, extra = higher_terms.useful_terms(design, y, widths[-1], early_and_others, len(priors))
         widths = [np.append(each, np.full(extra.shape[1], higher_terms.WIDTH)) for each in widths]
         self.fit: Regression = regress(np.hstack([design, extra]), y, widths)
 
+        higher_coefficients = self.fit.coefficients[design.shape[1] :]
+        # This is how far the quadratic alone misses the rows, in chi-square.
+        self.roughness = float(np.hypot(self.fit.scatter, np.std(extra @ higher_coefficients)))
+
         form = transform.T @ terms.forms(self.fit.coefficients) @ transform
         nuisances = [Nuisance.of(column, prior) for column, prior in zip(others.T, priors)]
-        self._integral, self._profile = Integral(form, nuisances), Profile(form, nuisances)
+        # `valley` says how the higher terms' coordinates move with (1, u) when the other parameters follow.
+        to_higher = np.linalg.lstsq(plain[:, 1 + late :], early_and_others)[0].T
+        valley = to_higher @ Integral(form, nuisances).to_means[1 + late :]
+        softening = higher_terms.softening(higher, higher_coefficients, early_and_others)
+        form[:kept, :kept] -= valley.T @ softening @ valley
+        self._integral = Integral(form, nuisances)
+        self._profile = Profile(form, nuisances, self.fit.noise / np.sqrt(len(y)))
         # To first order, an error in the fit moves the integral as it moves chi-square at the best values.
         self._pairs, to_fitted = np.triu_indices(kept), transform @ self._integral.to_means
         self._draws, self._jackknife = (
             self._changes(to_fitted.T @ terms.forms(changes) @ to_fitted)
             for changes in (self.fit.draws, self.fit.jackknife)
         )
-        self._kept_terms = _Terms(late, kept)
-        self._kept_widths = self._kept_terms.widths(*_RESPONSES[self.fit.choice])
-        self._leading = np.r_[1 : 1 + min(late, 2), 1 + late : kept]
+        self._kept_terms = Terms(late, kept)
+        self._kept_widths = self._kept_terms.widths(RESPONSES[self.fit.choice])
+        # These are the two main components of the distances, and the early coordinates.
+        self._late, self._leading = late, np.r_[2:4, 1 + late : kept]
         self.misfit = self._misfit(points)
 
     def _changes(self, forms: Array) -> Array:
@@ -153,7 +87,7 @@ class Learnt:
 
     @property
     def exact(self) -> bool:
-        return self.fit.scatter < EXACT
+        return self.roughness < EXACT
 
     @cached_property
     def response(self) -> float:
@@ -161,8 +95,8 @@ class Learnt:
 
         It is about 0.3 for the CMB's lensing, and 2 for BAO or supernovae.
         """
-        early = np.delete(self._rows, np.s_[1 : 1 + len(self.coordinates.components)], axis=1)
-        design = _Terms(0, early.shape[1]).design(early)
+        early = np.delete(self._rows, np.s_[1 : 1 + self._late], axis=1)
+        design = Terms(0, early.shape[1]).design(early)
         values = np.column_stack([self._integral(self._rows), self._products(self._rows) @ self._draws])
         variances = np.var(values - design @ np.linalg.lstsq(design, values)[0], axis=0)
         return float(np.sqrt(max(variances[0] - variances[1:].mean(), 0.0)))

@@ -12,8 +12,9 @@ from sniagp.errors import InputError
 from sniagp.likelihoods.bao import BaoLikelihood
 from sniagp.likelihoods.gaussian import GaussianProbe
 from sniagp.scan.sources.chain.background import REDSHIFTS, Background
-from sniagp.scan.sources.chain.contents import Contents
-from sniagp.scan.sources.chain.learnt import EXACT, Learnt, count_terms
+from sniagp.scan.sources.chain.contents import PERTURBATIONS, Contents
+from sniagp.scan.sources.chain.learnt import EXACT, Learnt
+from sniagp.scan.sources.chain.quadratic import count_terms
 from sniagp.scan.sources.chain.supernovae import MATCH, OwnSupernovae
 
 _ROWS_PER_TERM = 1.5  # the fewest with which a fit can be tested on rows that it has not seen
@@ -82,9 +83,12 @@ class Teacher:
                 f"{contents.chain.path} has {len(rows)} distinct rows near its peak, and learning its "
                 f"likelihood needs {needed:.0f}. Run the sampler for longer, or lower --burn."
             )
+        primordial = [key for key in keys if PERTURBATIONS.fullmatch(contents.spellings[key])]
+        keys = primordial + [key for key in keys if key not in primordial]
         others = np.reshape([contents.chain.columns[key][rows] for key in keys], (len(keys), len(rows))).T
         points = self._background.parameters.points(rows)
-        return Learnt(points, self._features, chi2, others, [contents.priors[key] for key in keys])
+        priors = [contents.priors[key] for key in keys]
+        return Learnt(points, self._features, chi2, others, priors, len(primordial))
 
     def _from_columns(self) -> tuple[OtherData, Array, list[str]]:
         """The parts that the header or a column of their own gives, their chi-square, and their names."""

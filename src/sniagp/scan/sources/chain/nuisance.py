@@ -18,6 +18,7 @@ _BEYOND = 3.0  # standard deviations past the chain's last row, over which a par
 _SWEEPS = 12
 _MEANS = np.linspace(-3, 3, 121)
 _WIDEST = 100.0  # a prior this wide is as good as none
+_SURE = 10.0  # A curvature of this many times its error is taken as it was fitted.
 _BOLD_STEPS, _MOST_STEPS = 4, 100  # in finding which parameters are at their limits. Two or three are usual.
 
 
@@ -111,15 +112,16 @@ class Integral:
 class Profile:
     """The least chi-square over the nuisance parameters, within their limits.
 
-    A Gaussian prior counts in it. In a direction that the data constrain less than the limits do, the best
-    value would follow the fit's errors, so there the curvature is raised to the prior's, 12 / range^2.
+    A Gaussian prior counts in it. In a direction whose curvature is not far above the `error` of the form's
+    entries, the best value would follow those errors. So there the curvature is raised, though never beyond
+    the prior's own, 12 / range^2.
     """
 
-    def __init__(self, form: Array, nuisances: Sequence[Nuisance]) -> None:
+    def __init__(self, form: Array, nuisances: Sequence[Nuisance], error: float) -> None:
         kept = len(form) - len(nuisances)
         means, widths = np.reshape([each.gaussian or (0.0, np.inf) for each in nuisances], (-1, 2)).T
         whole = _with_priors(form, widths**-2, means * widths**-2)
-        spreads = np.array([each.spread for each in nuisances])
+        spreads = np.clip([each.spread for each in nuisances], (_SURE * error) ** -0.5, _WIDEST)
         curvatures, axes = np.linalg.eigh(whole[kept:, kept:] * np.outer(spreads, spreads))
         whole[kept:, kept:] = (axes * np.maximum(curvatures, 1.0)) @ axes.T / np.outer(spreads, spreads)
         limits = np.reshape([each.limits for each in nuisances], (-1, 2))

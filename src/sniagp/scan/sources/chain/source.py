@@ -39,7 +39,7 @@ from sniagp.scan.sources.chain.supernovae import (
 
 logger = logging.getLogger(__name__)
 
-_METHOD = 2  # raise it when the same chain would give another likelihood, so that stored scans are redone
+_METHOD = 3  # raise it when the same chain would give another likelihood, so that stored scans are redone
 _FEWEST_ROWS = 200
 _COMPACT = 0.03  # a standard deviation, as a share of the mean
 _SUPERNOVA_SCATTER = 0.3  # in chi-square, below which a quadratic stands for the supernovae in the check
