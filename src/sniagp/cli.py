@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from sniagp.defaults import BURN
 from sniagp.errors import InputError, out_of_memory
 
 _COSMOLOGY = {"hubble": 73.5, "omega_m": 0.33, "omega_k": 0.0, "w": -1.0, "wa": 0.0}
-_BURN = "share of an MCMC chain to drop from its start (default: %(default)s)"
+_BURN_HELP = "share of an MCMC chain to drop from its start (default: %(default)s)"
 
 
 def _add_simulate(parser: argparse.ArgumentParser) -> None:
@@ -92,7 +93,7 @@ def _add_scan(parser: argparse.ArgumentParser) -> None:
         help="the early-universe H0 that calibrated supernovae alone are compared with (default: Planck's)",
     )
     parser.add_argument("--parameters", nargs="+", action="extend", metavar="NAME", help="those to show")
-    parser.add_argument("--burn", type=float, metavar="SHARE", help=_BURN % {"default": 0.3})
+    parser.add_argument("--burn", type=float, metavar="SHARE", help=_BURN_HELP % {"default": BURN})
     parser.add_argument(
         "--variants", type=Path, metavar="FILE", help="default: the shipped pipelines/variants/standard.ini"
     )
@@ -134,7 +135,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     report.add_argument("--parameters", nargs="+", metavar="NAME", help="those of the triangle")
     report.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: PATH_report")
-    report.add_argument("--burn", type=float, default=0.3, help=_BURN)
+    report.add_argument("--burn", type=float, default=BURN, help=_BURN_HELP)
 
     compare = command("compare", "Parameters and evidences of chains side by side, and overlaid contours.")
     compare.add_argument("chains", type=Path, nargs="+", metavar="CHAIN")
@@ -154,7 +155,7 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("--intervals", action="store_true", help="medians and 68%% intervals, not means")
     compare.add_argument("--caption", default="", help="a title; with latex, makes the table a float")
     compare.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: beside the first chain")
-    compare.add_argument("--burn", type=float, default=0.3, help=_BURN)
+    compare.add_argument("--burn", type=float, default=BURN, help=_BURN_HELP)
 
     init = command(
         "init",

@@ -10,7 +10,7 @@ from scipy.linalg.blas import dtrmv
 from scipy.special import chdtrc
 
 from sniagp.analysis.bins import Bins, centred_bins
-from sniagp.analysis.estimate import Estimate
+from sniagp.analysis.gaussian_sum import GaussianSum
 from sniagp.arrays import Array, Arrays, resample
 from sniagp.cosmology.distances import Distances
 from sniagp.errors import InputError
@@ -32,7 +32,7 @@ class Point(NamedTuple):
     unphysical: Array | None = None
 
 
-class Goodness(NamedTuple):
+class FitQuality(NamedTuple):
     chi2: float
     dof: float
     p_value: float
@@ -139,16 +139,16 @@ class Systematics:
         return _Linear(weights, prior_means[:, None] + means @ x, covariances, weighted, centres, spreads)
 
     @cached_property
-    def parameters(self) -> dict[str, Estimate]:
+    def parameters(self) -> dict[str, GaussianSum]:
         """Each marginalised parameter's posterior, by name: the GP's, m, and every amplitude."""
         found = {}
         if isinstance(solver := self.likelihood.solver, MarginalSolver):
             weights = self._node_weights.mean(axis=0)
-            found = {name: Estimate(x, 0 * x, weights) for name, x in solver.nodes.items()}
+            found = {name: GaussianSum(x, 0 * x, weights) for name, x in solver.nodes.items()}
         for index, term in enumerate(self.likelihood.integrated):
             weights, means, covariances, *_ = self._linear
             widths = np.repeat(np.sqrt(covariances[:, index, index]), len(self.points))
-            found[term.parameter.name] = Estimate(means[:, index].ravel(), widths, weights.ravel())
+            found[term.parameter.name] = GaussianSum(means[:, index].ravel(), widths, weights.ravel())
         return {parameter.name: found[parameter.name] for parameter in self.likelihood.marginalised}
 
     def draws(self, each: int = 1, seed: int = 0) -> Arrays:
@@ -186,7 +186,7 @@ class Systematics:
         )
 
     @cached_property
-    def goodness(self) -> Goodness:
+    def goodness(self) -> FitQuality:
         """Chi-square of the posterior's mean residuals, under the covariance T of the likelihood.
 
         Each flat marginalised term costs a degree of freedom. The sampled parameters cost what they add to
@@ -197,7 +197,7 @@ class Systematics:
         chi2 = float(np.einsum("ja,jab,jb", linear.centres, forms, linear.centres)) / len(forms)
         fitted = np.sum(forms * linear.spreads) / len(forms) + np.isinf(self.likelihood.problem.widths).sum()
         dof = float(len(self.likelihood.sample) - fitted)
-        return Goodness(chi2, dof, float(chdtrc(dof, chi2)))
+        return FitQuality(chi2, dof, float(chdtrc(dof, chi2)))
 
     def binned_residuals(self) -> tuple[Bins, Array]:
         """Each point's magnitudes less its distance moduli, in bins: (bins, points) values in mag.
@@ -215,7 +215,7 @@ class Systematics:
         residuals = values[:, 1:] @ np.vstack([self._coordinates, sizes])
         return Bins(z, residuals, errors), residuals.mean(axis=1) - values[:, 0]
 
-    def missing_function(self, at: Array | None = None) -> tuple[Array, Estimate]:
+    def missing_function(self, at: Array | None = None) -> tuple[Array, GaussianSum]:
         """The GP, in mag and positive for fainter, less its mean over the sample, which m absorbs.
 
         `at` holds redshifts for a separation in redshift, (n, 3) unit vectors for the sky, and otherwise the
@@ -251,4 +251,4 @@ class Systematics:
         linear, response = self._linear, np.array(responses)
         means = np.einsum("jak,jk->ja", response, linear.centres)
         spread = np.sum(response @ linear.spreads * response, axis=2)
-        return at, Estimate(means, np.sqrt(variances + spread), np.full(len(means), 1 / len(means)))
+        return at, GaussianSum(means, np.sqrt(variances + spread), np.full(len(means), 1 / len(means)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from sniagp.analysis.conditioning import Goodness, Systematics
+from sniagp.analysis.conditioning import FitQuality, Systematics
 from sniagp.arrays import Array, Arrays
 from sniagp.chains.names import HUBBLE, LITTLE_H, Name
 from sniagp.chains.posterior import OUTER, Posterior, Range
@@ -44,7 +44,7 @@ class Summary:
     chain: Posterior  # as it was sampled
     joint: Posterior  # the same with draws of what was marginalised, if that has been recovered
     hubble_tension: float | None = None  # with Planck, in standard deviations
-    goodness: Goodness | None = None  # of the supernovae alone
+    goodness: FitQuality | None = None  # of the supernovae alone
     curves: Mapping[str, Arrays] = field(default_factory=dict)  # the columns behind each figure of the model
     systematics: Systematics | None = None
     notes: tuple[str, ...] = ()

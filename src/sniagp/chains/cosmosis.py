@@ -11,7 +11,7 @@ from cosmosis.runtime.parameter import Parameter
 from cosmosis.runtime.prior import UniformPrior
 
 from sniagp.arrays import Array
-from sniagp.chains.cosmosis_header import Header, metadata, rank_files, read_header
+from sniagp.chains.cosmosis_header import ChainHeader, metadata, rank_files, read_header
 from sniagp.chains.posterior import (
     OUTER,
     Posterior,
@@ -24,6 +24,7 @@ from sniagp.chains.posterior import (
 from sniagp.chains.rows import COMPRESSIONS, has_rows, read_rows
 from sniagp.data.options import SampleOptions
 from sniagp.data.releases import RELEASES
+from sniagp.defaults import BURN
 from sniagp.errors import InputError, reading
 from sniagp.model.envelopes import ENVELOPES
 from sniagp.model.kernels import KERNELS, LENGTH, SIGMA
@@ -124,14 +125,14 @@ def _log_weights(names: list[str], table: Array) -> tuple[Array, bool]:
 
 @dataclass(frozen=True, eq=False)
 class _File:
-    header: Header
+    header: ChainHeader
     table: Array  # (rows, columns), less any burn-in
     walkers: Array | None  # (rows,), for a Markov chain
     trailer: dict[str, str]
     finished: bool
 
 
-def _origin(path: Path, header: Header) -> Header:
+def _origin(path: Path, header: ChainHeader) -> ChainHeader:
     """The header of the run that drew the rows. That of importance sampling is its input, if still there."""
     if header.metadata["sampler"] == "importance":
         with suppress(InputError):
@@ -144,7 +145,7 @@ def _origin(path: Path, header: Header) -> Header:
     return header
 
 
-def _walker_count(header: Header) -> int:
+def _walker_count(header: ChainHeader) -> int:
     """An ensemble sampler writes one row for each of its walkers at every step."""
     sampler = header.metadata["sampler"]
     if sampler not in _ENSEMBLES:
@@ -152,7 +153,7 @@ def _walker_count(header: Header) -> int:
     return int(header.metadata.get("walkers") or header.ini.get(sampler, "walkers", fallback=1))
 
 
-def _is_finished(header: Header, trailer: dict[str, str], rows: int) -> bool:
+def _is_finished(header: ChainHeader, trailer: dict[str, str], rows: int) -> bool:
     if "log_z_error" in trailer or trailer.get("complete") == "1":
         return True
     # Older versions of CosmoSIS do not mark the end, so count the rows that the run was asked for.
@@ -239,7 +240,7 @@ def _notes(chain: Chain, files: list[_File], burnt: float) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def read_chain(path: Path, burn: float = 0.3) -> Chain:
+def read_chain(path: Path, burn: float = BURN) -> Chain:
     """`burn` is the share to drop from the start of a Markov chain."""
     check_burn(burn)
     if not path.is_file() and path.name and path.suffix != ".txt":

@@ -15,7 +15,7 @@ from sniagp.pipeline.runs.record import PARAMETERS, record_parameters
 
 
 @dataclass(frozen=True, eq=False)
-class Header:
+class ChainHeader:
     names: list[str]  # of the columns, in lower case
     metadata: dict[str, str]
     ini: Inifile
@@ -35,7 +35,7 @@ def _ini(comments: list[str], name: str) -> Inifile:
     return Inifile.from_lines(lines, print_include_messages=False)
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Path) -> ChainHeader:
     with reading(path), hooks.silence():
         lines = leading_comments(path)
         comments = [line[2:].strip() for line in lines if line.startswith("##")]
@@ -54,7 +54,7 @@ def read_header(path: Path) -> Header:
                 parameter.fix()
         if not ini.has_section(PARAMETERS):
             record_parameters(ini, parameters)
-    return Header(names, facts, ini, {str(parameter).lower(): parameter for parameter in parameters})
+    return ChainHeader(names, facts, ini, {str(parameter).lower(): parameter for parameter in parameters})
 
 
 def rank_files(path: Path, ending: str = "") -> list[Path]:

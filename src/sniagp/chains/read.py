@@ -8,6 +8,7 @@ from sniagp.chains.cobaya_info import cobaya_root, file_prefix
 from sniagp.chains.getdist import getdist_root, read_getdist
 from sniagp.chains.posterior import Posterior, check_burn
 from sniagp.chains.rows import existing, leading_comments, uncompressed
+from sniagp.defaults import BURN
 from sniagp.errors import InputError
 
 # Version 0.2 of the scan kept working chains, and marked each with this section in its header.
@@ -96,7 +97,7 @@ def _refuse_disagreement(chain: Posterior) -> None:
         )
 
 
-def read_posterior(path: Path, burn: float = 0.3) -> Posterior:
+def read_posterior(path: Path, burn: float = BURN) -> Posterior:
     """A finished chain: a `Chain` from CosmoSIS, a `CobayaChain` from Cobaya, or else a plain Posterior.
 
     `burn` is the share to drop from the start of a Markov chain. Chains that disagree grossly are refused.

@@ -15,9 +15,9 @@ from sniagp.chains.cosmosis import Chain
 from sniagp.chains.names import Name
 from sniagp.chains.stored_modules import KINDS, stored_module
 from sniagp.cosmology.dark_energy import SECTION as DARK_ENERGY
+from sniagp.defaults import QUICK
 from sniagp.errors import InputError, reading
 from sniagp.model.parameters import Values
-from sniagp.pipeline.base import QUICK
 from sniagp.pipeline.runs import hooks, record
 from sniagp.pipeline.runs.ini import listed_likelihoods
 from sniagp.pipeline.supernovae import SupernovaeModule

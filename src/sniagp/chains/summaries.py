@@ -18,6 +18,7 @@ from sniagp.chains.read import read_posterior
 from sniagp.chains.replay import Replay
 from sniagp.data.options import CalibratedOptions
 from sniagp.data.selection import load_sample
+from sniagp.defaults import BURN
 from sniagp.errors import InputError
 from sniagp.model.model import Model
 from sniagp.pipeline.probes import GEOMETRY_ALONE
@@ -104,7 +105,7 @@ def rebuilt(chain: Posterior, curves: bool = True) -> Summary:
     return summary
 
 
-def summarise(path: str | os.PathLike[str], burn: float = 0.3) -> Summary:
+def summarise(path: str | os.PathLike[str], burn: float = BURN) -> Summary:
     """The numbers of `sniagp report` for the chain at `path`, with what its likelihood integrated out.
 
     `burn` is the share to drop from the start of a Markov chain.

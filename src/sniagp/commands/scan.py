@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from sniagp.cosmology.dark_energy import DarkEnergy, load_dark_energy
 from sniagp.data.options import CalibratedOptions
+from sniagp.defaults import BURN, QUICK
 from sniagp.errors import InputError
 from sniagp.log import printed
 from sniagp.options import parse_numbers, parse_overrides
@@ -28,8 +29,6 @@ from sniagp.scan.variants import FILE_OPTIONS, Sections, read_variants
 from sniagp.solvers.threads import WORTH_THREADS
 
 logger = logging.getLogger(__name__)
-
-_BURN = 0.3
 
 
 def _is_pipeline(path: Path) -> bool:
@@ -92,7 +91,7 @@ def _run(
     study = Study(source, samples, request)
     # Threads gain little on small matrices, and lose much beside a busy core. A user's modules keep theirs.
     small = max(len(sample.variants[0].model.sample) for sample in samples) < WORTH_THREADS
-    with _only_scan_in(directory), threadpool_limits(1 if small and (source.seconds or 0) < 0.005 else None):
+    with _only_scan_in(directory), threadpool_limits(1 if small and (source.seconds or 0) < QUICK else None):
         for sample in samples:
             for name, reason in sample.skipped.items():
                 logger.info(f"{sample.title}: {name} is skipped. {reason}")
@@ -159,7 +158,7 @@ def scan(
                 raise InputError("A chain's model is fixed, so -p takes only nautilus.NAME, and -v nothing.")
             from sniagp.scan.sources.chain import chain_source
 
-            burn = _BURN if burn is None else burn
+            burn = BURN if burn is None else burn
             found = (chain_source(path, burn, dark_energy, chain_sample), {}) if is_root else None
         if found is None:
             return None

@@ -33,7 +33,7 @@ class Baseline:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Summary(Baseline):
+class MeanBaseline(Baseline):
     """The mean of the realisations, and their spread."""
 
     mu_covariance: Array
@@ -93,7 +93,7 @@ class Reconstruction:
         x = ndtri(np.minimum(np.maximum(u[: len(self.modes)], 1e-16), 1 - 1e-16))
         return self.grid.flat(self.mean + x.dot(self.modes[: len(x)]))
 
-    def summary(self, draws: int = 2000, seed: int = 0) -> Summary:
+    def summary(self, draws: int = 2000, seed: int = 0) -> MeanBaseline:
         """From Monte Carlo draws in opposite pairs, scaled to have exactly the posterior's covariance."""
         if draws > (most := _MAX_DRAWN // len(self.grid.z)):
             raise InputError(
@@ -113,7 +113,7 @@ class Reconstruction:
         d_m = np.array([self.grid.comoving(draw) for draw in h])
         log_ratio = np.log(np.column_stack([C / h[:, 0], d_m[:, 1:] / z[1:]]))
         mean = z * np.exp(log_ratio.mean(axis=0))
-        return Summary(
+        return MeanBaseline(
             distances=Distances(z, mean, mean, h[:, ::2].mean(axis=0) / C),
             mu_covariance=MAG_PER_LN**2 * np.cov(log_ratio.T, bias=True),
             mu_extra_covariance=self._extra_covariance(h.mean(axis=0)),

@@ -11,8 +11,6 @@ from sniagp.cosmology.dark_energy import DarkEnergy
 from sniagp.model.parameters import Parameter
 from sniagp.options import Options, refuse_unknown
 
-QUICK = 0.005  # seconds a call, below which a pipeline's calls are not worth sparing or sharing out
-
 
 @dataclass(frozen=True, kw_only=True)
 class OverlapOptions(Options):

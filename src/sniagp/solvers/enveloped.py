@@ -93,7 +93,7 @@ def build(problem: Problem, sweep: Sweep, good_fit: Array) -> Arrays:
     return tables
 
 
-class Level:
+class EnvelopedLevel:
     def __init__(self, problem: Problem, tables: Arrays, m: int) -> None:
         self._name, self._m, self._log_det = f"level {m}", m, float(problem.plain["log_det"])
         self._f, self._g, self._r, self._y0 = (tables[f"{name}{m}"] for name in ("f", "g", "r", "y0"))
@@ -158,4 +158,4 @@ class Level:
 
 
 def levels(problem: Problem, tables: Arrays) -> list[Strategy]:
-    return [Level(problem, tables, m) for m in tables["sizes"].tolist()]
+    return [EnvelopedLevel(problem, tables, m) for m in tables["sizes"].tolist()]

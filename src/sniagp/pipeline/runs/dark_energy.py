@@ -14,7 +14,7 @@ from sniagp.model.parameters import COSMOLOGY
 from sniagp.pipeline.base import Module
 from sniagp.pipeline.runs import hooks
 from sniagp.pipeline.runs.ini import samplers
-from sniagp.pipeline.runs.trial import Run, Trial
+from sniagp.pipeline.runs.trial import Run, TrialRun
 
 _PRIOR_DRAWS, _POSTERIOR_DRAWS, _STEPS = 512, 200, 400
 _EARLY_PART = 0.05  # of the posterior, that may pass EARLY_LIMIT
@@ -47,7 +47,7 @@ def _prior_draws(run: Run, start: dict[str, float]) -> dict[str, float | Array]:
     return draws
 
 
-def _posterior_draws(run: Run, trial: Trial) -> Array:
+def _posterior_draws(run: Run, trial: TrialRun) -> Array:
     """From a short run of emcee, which tells where the posterior lies. The best point is first."""
     import emcee
 
@@ -74,7 +74,7 @@ def _posterior_draws(run: Run, trial: Trial) -> Array:
     return np.asarray(points[[logs.argmax(), *rng.choice(near_peak, _POSTERIOR_DRAWS)]])
 
 
-def _check_early(run: Run, module: Module, model: DarkEnergy, trial: Trial) -> None:
+def _check_early(run: Run, module: Module, model: DarkEnergy, trial: TrialRun) -> None:
     points, where = [module.cosmology(trial.block)], "at the starting point"
     if run.varied and (run.launch is None or samplers(run.ini) != ["test"]):
         blocks = map(run.rehearse, _posterior_draws(run, trial))
@@ -96,7 +96,7 @@ def _check_early(run: Run, module: Module, model: DarkEnergy, trial: Trial) -> N
     )
 
 
-def check_model(run: Run, trial: Trial) -> Iterator[str]:
+def check_model(run: Run, trial: TrialRun) -> Iterator[str]:
     """Refuses a model that is NaN at the start, or is early beside a compressed CMB. Returns notes."""
     for module in run.ours.values():
         if (model := module.dark_energy) is None:

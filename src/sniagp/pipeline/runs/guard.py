@@ -18,7 +18,7 @@ from sniagp.pipeline.runs.marginalised import check_marginalised
 from sniagp.pipeline.runs.outputs import prepare_outputs
 from sniagp.pipeline.runs.overlap import check_claims, check_likelihoods
 from sniagp.pipeline.runs.samplers import check_fisher, check_samplers
-from sniagp.pipeline.runs.trial import Run, Trial
+from sniagp.pipeline.runs.trial import Run, TrialRun
 from sniagp.pipeline.runs.unread_options import check_options
 from sniagp.pipeline.runs.unread_values import (
     check_extra_output,
@@ -49,7 +49,7 @@ def _report(notes: Iterable[str]) -> None:
 
 def _check_trial(run: Run, block: DataBlock) -> list[hooks.Key]:
     """The checks that need to see the modules at work. Returns the unused parameters."""
-    trial = Trial.of(run, block)
+    trial = TrialRun.of(run, block)
     check_lookalikes(run, trial.block.keys(), trial.read)
     check_values(run, trial.read)
     notes = list(check_likelihoods(run, trial))

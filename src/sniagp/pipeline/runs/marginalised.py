@@ -7,7 +7,7 @@ from cosmosis.runtime import prior as theirs
 
 from sniagp.errors import InputError
 from sniagp.model.parameters import Parameter, Prior
-from sniagp.pipeline.runs.trial import Run, Trial, key_of
+from sniagp.pipeline.runs.trial import Run, TrialRun, key_of
 
 _UNCUT = 4.0  # widths either side: a range that wide takes under 1e-4 from a Gaussian
 
@@ -63,7 +63,7 @@ def _option(parameter: Parameter, prior: Prior | None, used: Prior) -> str:
     return f"{option} = {prior}"
 
 
-def check_marginalised(run: Run, trial: Trial) -> None:
+def check_marginalised(run: Run, trial: TrialRun) -> None:
     for section, module in run.ours.items():
         for parameter in module.marginalised:
             used, written = parameter.prior, _written(run, parameter)

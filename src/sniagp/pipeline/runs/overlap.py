@@ -8,7 +8,7 @@ from sniagp.errors import InputError, nearest
 from sniagp.log import printed
 from sniagp.pipeline.base import Module, OverlapOptions
 from sniagp.pipeline.runs.ini import listed_likelihoods
-from sniagp.pipeline.runs.trial import Run, Trial
+from sniagp.pipeline.runs.trial import Run, TrialRun
 
 _SAME_REDSHIFT = 0.008  # a bin's effective redshift moves by up to this from one release to the next
 
@@ -41,7 +41,7 @@ def check_claims(modules: dict[str, Module]) -> None:
             _refuse(later, second, f"[{earlier}]")
 
 
-def check_likelihoods(run: Run, trial: Trial) -> Iterator[str]:
+def check_likelihoods(run: Run, trial: TrialRun) -> Iterator[str]:
     """Refuses mistakes, and yields notes on likelihoods that are left out."""
     written = [name for own in trial.written.values() for name in own]
     listed = listed_likelihoods(run.ini) or []

@@ -3,7 +3,7 @@
 from sniagp.errors import InputError, nearest
 from sniagp.pipeline.runs import hooks
 from sniagp.pipeline.runs.ini import samplers, words
-from sniagp.pipeline.runs.trial import Run, Trial
+from sniagp.pipeline.runs.trial import Run, TrialRun
 
 
 def check_samplers(run: Run) -> None:
@@ -30,7 +30,7 @@ def check_samplers(run: Run) -> None:
     run.launch.mend_pool()
 
 
-def check_fisher(run: Run, trial: Trial) -> None:
+def check_fisher(run: Run, trial: TrialRun) -> None:
     if "fisher" not in samplers(run.ini):
         return
     if any(name.startswith("chronometer_gp--") for name in run.varied):

@@ -86,7 +86,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialRun:
     """What the modules did with one point, by their sections."""
 
     block: DataBlock
@@ -95,7 +95,7 @@ class Trial:
     counted: Likelihoods  # those that [pipeline] likelihoods does not leave out
 
     @classmethod
-    def of(cls, run: Run, block: DataBlock) -> "Trial":
+    def of(cls, run: Run, block: DataBlock) -> "TrialRun":
         asked: dict[str, set[Key]] = {}
         written: Likelihoods = {}
         for module, wrote, (section, name) in hooks.accesses(block):

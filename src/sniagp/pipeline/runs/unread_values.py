@@ -14,7 +14,7 @@ from sniagp.model.parameters import COSMOLOGY
 from sniagp.pipeline.runs.hooks import Key
 from sniagp.pipeline.runs.ini import words
 from sniagp.pipeline.runs.spelling import is_alike, near_miss, same_letters
-from sniagp.pipeline.runs.trial import Run, Trial, key_of
+from sniagp.pipeline.runs.trial import Run, TrialRun, key_of
 
 STANDARD_SECTIONS = {name for name in vars(section_names) if not name.startswith("_")}
 # What our modules may read from sections that they share. An optional name leaves no trace in the log.
@@ -117,7 +117,7 @@ def check_values(run: Run, read: Collection[Key]) -> None:
     _check_priors(run, valid)
 
 
-def check_extra_output(run: Run, trial: Trial) -> Iterator[str]:
+def check_extra_output(run: Run, trial: TrialRun) -> Iterator[str]:
     """CosmoSIS fills the column of a value that is not there with NaN."""
     for entry in words(run.ini, "pipeline", "extra_output"):
         section, _, name = entry.lower().partition("#")[0].partition("/")
@@ -128,7 +128,7 @@ def check_extra_output(run: Run, trial: Trial) -> Iterator[str]:
             yield f"Unused: {entry} in extra_output, which no module writes"
 
 
-def unused_parameters(run: Run, trial: Trial) -> list[Key]:
+def unused_parameters(run: Run, trial: TrialRun) -> list[Key]:
     """Those on which the posterior is known not to depend.
 
     Another package's module may read a parameter at some points only, so beside one we vouch for ours alone.
@@ -139,7 +139,7 @@ def unused_parameters(run: Run, trial: Trial) -> list[Key]:
     return [key for key in run.parameters if key not in read and (key[0] in ours or not run.foreign)]
 
 
-def unused_notes(run: Run, trial: Trial) -> Iterator[str]:
+def unused_notes(run: Run, trial: TrialRun) -> Iterator[str]:
     unused = unused_parameters(run, trial)
     if varied := [name for name in map("--".join, unused) if name in run.varied]:
         yield f"Varied but unused: {', '.join(varied)}"

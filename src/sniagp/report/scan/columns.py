@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sniagp.report.cells import Math, Phrase
-from sniagp.report.scan.layout import Column, Table
+from sniagp.report.scan.layout import Column, PrintedTable
 from sniagp.report.scan.lines import SECTIONS, Line, lines
 from sniagp.report.scan.naming import Result, estimate, full_name, null_name, symbol, unit
 from sniagp.report.scan.phrases import (
@@ -107,7 +107,7 @@ def first_column(every: Sequence[Line]) -> Column:
     return Column("", [label(line.label) for line in every])
 
 
-def table_of(result: Result, names: Sequence[str], title: Words = "") -> Table:
+def table_of(result: Result, names: Sequence[str], title: Words = "") -> PrintedTable:
     """The quantities of these names that exist, for each sample. The caption explains the marks in it."""
     known, every = quantities(result), lines(result)
     names = [name for name in names if name in known]
@@ -122,11 +122,11 @@ def table_of(result: Result, names: Sequence[str], title: Words = "") -> Table:
         for sample, scan in result.samples.items()
         for name in names
     ]
-    table = Table(title, [], [first_column(every), *columns], [SECTIONS[line.group] for line in every])
+    table = PrintedTable(title, [], [first_column(every), *columns], [SECTIONS[line.group] for line in every])
     return replace(table, caption=list(_marks(table)))
 
 
-def _marks(table: Table) -> Iterator[Phrase]:
+def _marks(table: PrintedTable) -> Iterator[Phrase]:
     cells = {for_terminal(cell) for column in table.columns[1:] for cell in column.cells}
     if any(cell.startswith(("<", ">", "(<", "(>")) for cell in cells):
         yield sentence("A limit is one-sided, at 95%.")

@@ -29,14 +29,14 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class PrintedTable:
     title: Words
     caption: list[Phrase]
     columns: list[Column]  # the first names the rows
     sections: Sequence[str] = ()  # the heading under which each row stands, if any does
 
 
-def with_sections(table: Table) -> Iterator[str | int]:
+def with_sections(table: PrintedTable) -> Iterator[str | int]:
     """The index of each row, with a heading before the first of each section."""
     for index in range(len(table.columns[0].cells)):
         section = table.sections[index] if table.sections else ""
@@ -45,7 +45,7 @@ def with_sections(table: Table) -> Iterator[str | int]:
         yield index
 
 
-def without_blank_rows(table: Table) -> Table:
+def without_blank_rows(table: PrintedTable) -> PrintedTable:
     rows = [i for i in range(len(table.columns[0].cells)) if any(x.cells[i] for x in table.columns[1:])]
     if not rows:
         return table
@@ -57,7 +57,7 @@ def by_sample(columns: Sequence[Column]) -> list[list[Column]]:
     return [list(group) for _, group in itertools.groupby(columns, lambda column: column.sample)]
 
 
-def markdown(table: Table) -> str:
+def markdown(table: PrintedTable) -> str:
     rows: list[list[Cell]] = [
         [phrase(x.sample and f"{x.sample}: ", x.heading, " ", x.below) for x in table.columns]
     ]
@@ -78,7 +78,7 @@ def _group_width(group: list[Column]) -> float:
     return max(sum(_natural(column) + 2 * GAP for column in group), title) + 2 * GAP
 
 
-def _blocks(table: Table) -> list[Table]:
+def _blocks(table: PrintedTable) -> list[PrintedTable]:
     """The table, or if it is too wide, parts that each have its first column."""
     first, *others = table.columns
     if any(column.prose for column in others):
@@ -97,7 +97,7 @@ def _blocks(table: Table) -> list[Table]:
     return [without_blank_rows(replace(table, columns=[first, *block])) for block in blocks]
 
 
-def _widths(table: Table) -> list[float]:
+def _widths(table: PrintedTable) -> list[float]:
     widths = [min(_natural(table.columns[0]), _LABELS), *map(_natural, table.columns[1:])]
     rest = (
         WIDEST - sum(2 * GAP + x * (not column.prose) for x, column in zip(widths, table.columns)) - 2 * GAP
@@ -122,7 +122,7 @@ def _fitted(cell: Words, width: float, align: str = r"\raggedright\hangindent=1e
     return rf"\parbox[t]{{{width:.1f}em}}{{{align}\strut {text}\strut}}"
 
 
-def _tabular(table: Table, rows: list[str | int]) -> str:
+def _tabular(table: PrintedTable, rows: list[str | int]) -> str:
     widths, others = _widths(table), table.columns[1:]
     groups, lines = by_sample(others), [r"\hline"]
     space = rf"@{{\hspace{{{4 * GAP}em}}}}"
@@ -152,7 +152,7 @@ def _shrinking(tabular: str) -> str:
     return rf"\setbox0\hbox{{{tabular}}}" + "\n" + rf"\ifdim\wd0>\linewidth{scaled}\fi\leavevmode\box0"
 
 
-def _pages(table: Table, caption_lines: float) -> list[list[str | int]]:
+def _pages(table: PrintedTable, caption_lines: float) -> list[list[str | int]]:
     widths, pages, used = _widths(table), [list[str | int]()], caption_lines
     for row in with_sections(table):
         height = 1.3
@@ -167,7 +167,7 @@ def _pages(table: Table, caption_lines: float) -> list[list[str | int]]:
     return pages
 
 
-def latex(table: Table) -> str:
+def latex(table: PrintedTable) -> str:
     """Floats that need no package. A table that is too wide or too long goes on in further floats."""
     floats: list[str] = []
     for block in _blocks(table):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sniagp.report.cells import Math, Phrase, measurement
 from sniagp.report.scan import captions
 from sniagp.report.scan.columns import first_column, quantities, table_of
-from sniagp.report.scan.layout import Column, Table, without_blank_rows
+from sniagp.report.scan.layout import Column, PrintedTable, without_blank_rows
 from sniagp.report.scan.lines import SECTIONS, Line, lines, row_labels
 from sniagp.report.scan.naming import (
     Result,
@@ -62,7 +62,7 @@ def _explained(result: Result, names: list[str]) -> Iterator[Phrase]:
         yield captions.tension(result)
 
 
-def _table(result: Result, names: list[str], title: Words, first: bool = False) -> Iterator[Table]:
+def _table(result: Result, names: list[str], title: Words, first: bool = False) -> Iterator[PrintedTable]:
     known = quantities(result)
     names = [name for name in names if name in known]
     if names or first:
@@ -73,7 +73,7 @@ def _table(result: Result, names: list[str], title: Words, first: bool = False) 
         yield replace(table, caption=caption)
 
 
-def _results(result: Result) -> Iterator[Table]:
+def _results(result: Result) -> Iterator[PrintedTable]:
     """With several samples, each table has only a few quantities, so that the samples fit side by side."""
     setting, joint = result.setting, len(result.samples) > 1
     full, null = full_name(setting), null_name(setting)
@@ -134,7 +134,7 @@ def _beyond_label(result: Result, line: Line) -> Words:
     return "" if for_terminal(words) == f"{line.label}." else words
 
 
-def _assumptions(result: Result) -> Table:
+def _assumptions(result: Result) -> PrintedTable:
     every, columns, caption = lines(result), [], [captions.data(result)]
     if not isinstance(result, Scan):
         every = [line for line in every if _beyond_label(result, line)]
@@ -154,7 +154,7 @@ def _assumptions(result: Result) -> Table:
     notes = [_beyond_label(result, line) for line in every]
     columns.append(Column("Further assumptions and notes", notes, prose=True))
     sections = [SECTIONS[line.group] for line in every]
-    return Table("What the rows assume", caption, [first_column(every), *columns], sections)
+    return PrintedTable("What the rows assume", caption, [first_column(every), *columns], sections)
 
 
 def _crossings(trend: Trend, level: float) -> Words:
@@ -163,7 +163,7 @@ def _crossings(trend: Trend, level: float) -> Words:
     return joined(sizes, ", ") if sizes else "none"
 
 
-def _tipping(scan: Scan) -> Iterator[Table]:
+def _tipping(scan: Scan) -> Iterator[PrintedTable]:
     trends = [trend for trend in scan.trends if trend.kind != "width"]
     sections = ["Significance"] * len(trends) + ["Tension"] * len(scan.tension_trends)
     if trends := [*trends, *scan.tension_trends]:
@@ -180,22 +180,22 @@ def _tipping(scan: Scan) -> Iterator[Table]:
         ]
         caption = sentence("Each systematic is fixed at one size after another, and the fits are repeated.")
         title = "The sizes at which a systematic changes the result"
-        yield Table(title, [captions.data(scan), caption, captions.amplitudes()], columns, sections)
+        yield PrintedTable(title, [captions.data(scan), caption, captions.amplitudes()], columns, sections)
 
 
-def _shares(scan: Scan) -> Iterator[Table]:
+def _shares(scan: Scan) -> Iterator[PrintedTable]:
     if shares := shown_shares(scan):
         columns = [
             Column("", [x.label for x in shares]),
             Column(Math("N", "N"), ["" if x.rows is None else number(x.rows, ".0f") for x in shares]),
             Column(CHI2, [number(x.delta_chi2, "+.2f") for x in shares]),
         ]
-        yield Table(
+        yield PrintedTable(
             sentence("What supplies Delta chi2"), shares_caption(scan), columns, [x.section for x in shares]
         )
 
 
-def check_table(setting: Setting) -> Iterator[Table]:
+def check_table(setting: Setting) -> Iterator[PrintedTable]:
     """For a finished chain, its posterior beside that of the likelihood that was learnt from it."""
 
     def moments(mean: float, error: float) -> Math:
@@ -213,9 +213,11 @@ def check_table(setting: Setting) -> Iterator[Table]:
         caption = sentence(
             "Both have the chain's own supernovae. The shift is in the chain's standard deviations."
         )
-        yield Table("The chain's posterior, and that of the likelihood learnt from it", [caption], columns)
+        yield PrintedTable(
+            "The chain's posterior, and that of the likelihood learnt from it", [caption], columns
+        )
 
 
-def tables(result: Result) -> list[Table]:
+def tables(result: Result) -> list[PrintedTable]:
     found = [*_results(result), _assumptions(result), *check_table(result.setting)]
     return [*found, *_tipping(result), *_shares(result)] if isinstance(result, Scan) else found

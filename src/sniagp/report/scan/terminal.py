@@ -11,7 +11,7 @@ from sniagp.report.cells import Cell, Phrase
 from sniagp.report.scan import captions
 from sniagp.report.scan.answer import answer
 from sniagp.report.scan.columns import quantities, table_of
-from sniagp.report.scan.layout import Column, Table, by_sample, with_sections
+from sniagp.report.scan.layout import Column, PrintedTable, by_sample, with_sections
 from sniagp.report.scan.naming import Result, core_sentence, is_about_h0, leading_parameters
 from sniagp.report.scan.phrases import for_terminal, joined, listed, say, sentence
 from sniagp.report.scan.tables import check_table
@@ -55,7 +55,7 @@ def _group_width(group: list[Column]) -> int:
     return max(sum(_width(column) + _GAP for column in group) - _GAP, title)
 
 
-def _label_room(table: Table) -> int:
+def _label_room(table: PrintedTable) -> int:
     return WIDTH - sum(_group_width(group) + _GROUP_GAP for group in by_sample(table.columns[1:]))
 
 
@@ -63,7 +63,7 @@ def _right(text: str, width: int) -> str:
     return " " * (width - _length(text)) + text
 
 
-def _text(table: Table) -> str:
+def _text(table: PrintedTable) -> str:
     first, groups = table.columns[0], by_sample(table.columns[1:])
     indent = "  " * any(table.sections)
     room = min(_label_room(table), max([_width(first) + len(indent), *map(_length, table.sections)]))
@@ -101,7 +101,7 @@ def _text(table: Table) -> str:
     return "\n".join(lines)
 
 
-def _stacked(table: Table) -> Table:
+def _stacked(table: PrintedTable) -> PrintedTable:
     """The same table with its samples one below the other."""
     groups, labels = by_sample(table.columns[1:]), table.columns[0].cells
     rows = [(group, i) for group in groups for i in range(len(labels)) if any(x.cells[i] for x in group)]
@@ -113,11 +113,11 @@ def _stacked(table: Table) -> Table:
     return replace(table, columns=[first, *columns], sections=[group[0].sample for group, _ in rows])
 
 
-def _fits(table: Table) -> bool:
+def _fits(table: PrintedTable) -> bool:
     return _label_room(table) >= min(_LEAST_LABEL, _width(table.columns[0]) + 2)
 
 
-def _main_table(result: Result) -> Table:
+def _main_table(result: Result) -> PrintedTable:
     """It takes quantities in the order of their importance, for as long as they fit."""
     known, parameters = quantities(result), leading_parameters(result, 4)
     if result.setting.test:
@@ -130,7 +130,7 @@ def _main_table(result: Result) -> Table:
     if not wanted:
         return table_of(result, [])
 
-    def of(count: int) -> Table:
+    def of(count: int) -> PrintedTable:
         return table_of(result, sorted(wanted[:count], key=lambda name: name != "delta_chi2"))
 
     stack = not _fits(of(2))

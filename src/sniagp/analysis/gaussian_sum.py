@@ -9,7 +9,7 @@ from sniagp.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class GaussianSum:
     """The posterior of a number, or of each number in an array, as a weighted sum of Gaussians."""
 
     centres: Array  # (components, ...)
