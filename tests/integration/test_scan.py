@@ -10,7 +10,10 @@ from helpers import ROOT, cosmology, reference, sniagp_here, write
 from scans import STEP, by_variant, chains, check_against_the_reference, table
 
 import sniagp
-from sniagp.scan.sources.pipeline.source import pipeline_source
+from sniagp.scan.curve import Curve
+from sniagp.scan.sources.pipeline.arrays import as_arrays
+from sniagp.scan.sources.pipeline.calls import Calls
+from sniagp.scan.sources.pipeline.host import muted, set_up
 
 pytestmark = pytest.mark.xdist_group("scan")
 UNION3 = "pipelines/union3_desi_cmb.ini"
@@ -278,13 +281,20 @@ def test_a_model_that_declares_no_null_has_all_its_degrees_of_freedom_beside_cur
     assert found.setting.test.degrees == 2
 
 
-@pytest.mark.parametrize(("baryons", "as_arrays"), [("ombh2 = 0.0224", True), ("omega_b = 0.0484", False)])
-def test_arrays_never_take_a_tied_parameter_for_a_fixed_one(baryons, as_arrays, tmp_path):
-    text = f"[cosmological_parameters]\nhubble = 67.9 68.0 68.1\nomega_m = 0.1 0.3 0.9\n{baryons}\n"
+@pytest.mark.parametrize("rate", ["hubble = 50 68 90", "h0 = 0.5 0.68 0.9"])
+@pytest.mark.parametrize("baryons", ["ombh2 = 0.0224", "omega_b = 0.0484", "omega_b = 0.04 0.0484 0.06"])
+def test_arrays_follow_the_pipeline_under_each_name_for_h0_and_the_baryons(rate, baryons, tmp_path):
+    text = f"[cosmological_parameters]\n{rate}\nomega_m = 0.2 0.3 0.5\n{baryons}\n"
     overrides = {
         ("pipeline", "values"): str(write(tmp_path / "values.ini", text)),
-        ("pipeline", "modules"): "distances supernovae bao",
         ("supernovae", "dataset"): "union3",
     }
-    with pipeline_source(None, overrides, {}, None, None, own_sample=True) as (source, _):
-        assert (source.seconds is None) == as_arrays
+    with muted():
+        host = set_up(None, overrides, {}, None, True)
+        calls = Calls(host, None)
+        low, high = np.transpose([parameter.limits for parameter in host.free])
+        points = np.random.default_rng(1).uniform(low, high, (5, len(low)))
+        ours, theirs = (route(points, Curve(2.3), False) for route in (as_arrays(host, None, calls), calls))
+    assert ours.curves == pytest.approx(theirs.curves, abs=1e-5)
+    for name in ("bao", "cmb"):
+        assert ours.log_likes[name] == pytest.approx(theirs.log_likes[name], rel=1e-3)

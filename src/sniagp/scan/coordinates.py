@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sniagp.arrays import Array, effective_samples
-from sniagp.chains.names import HUBBLE, OMEGA_M
+from sniagp.chains.names import HUBBLE, LITTLE_H, OMEGA_M
 from sniagp.scan.space import Space
 
 _NARROW = 0.2  # of its prior's range: a parameter whose deviation is smaller is worth whitening
@@ -41,18 +41,23 @@ def _inside(space: Space, points: Array) -> Array:
     return np.asarray(((points >= space.low) & (points <= space.high)).all(axis=-1))
 
 
+def _hubble(space: Space) -> str:
+    """The key under which H0 is sampled, if it is. Its unit does not matter here."""
+    return LITTLE_H if LITTLE_H in space.names else HUBBLE
+
+
 def _natural(space: Space, points: Array) -> Array:
     """The points with ln H0 in place of H0, and omega_m H0^2 in place of omega_m."""
-    natural, hubble = points.copy(), np.maximum(points[:, space.names.index(HUBBLE)], 1.0)
-    natural[:, space.names.index(HUBBLE)] = np.log(hubble)
+    natural, hubble = points.copy(), np.maximum(points[:, space.names.index(_hubble(space))], 0.01)
+    natural[:, space.names.index(_hubble(space))] = np.log(hubble)
     natural[:, space.names.index(OMEGA_M)] *= hubble**2
     return natural
 
 
 def _usual(space: Space, natural: Array) -> Array:
     """The inverse of `_natural`."""
-    points, hubble = natural.copy(), np.exp(np.clip(natural[:, space.names.index(HUBBLE)], -20, 20))
-    points[:, space.names.index(HUBBLE)] = hubble
+    points, hubble = natural.copy(), np.exp(np.clip(natural[:, space.names.index(_hubble(space))], -20, 20))
+    points[:, space.names.index(_hubble(space))] = hubble
     points[:, space.names.index(OMEGA_M)] /= hubble**2
     return points
 
@@ -62,7 +67,7 @@ def _probe(space: Space, natural: Array, widths: Array) -> None:
 
     That peak's width replaces the point's entry in `widths`. A point with no narrower peak stays as it is.
     """
-    index = space.names.index(HUBBLE)
+    index = space.names.index(_hubble(space))
     stencil = np.array(
         [_usual(space, natural + x * _PROBE_STEP * np.eye(len(space.names))[index]) for x in (-1, 0, 1)]
     )
@@ -138,10 +143,10 @@ def fit_coordinates(space: Space, points: Array, weights: Array, sampled: bool) 
     shares = _moments(points, weights)[1] / (space.high - space.low)
     whitened = np.array([(p.one_mode or sampled) and not p.quantile for p in space.parameters], bool)
     whitened &= shares < _NARROW
-    natural = {HUBBLE, OMEGA_M} <= {name for name, chosen in zip(space.names, whitened) if chosen}
+    natural = {_hubble(space), OMEGA_M} <= {name for name, chosen in zip(space.names, whitened) if chosen}
     if natural:
         points = _natural(space, points)
-        shares[space.names.index(HUBBLE)] = 0.0
+        shares[space.names.index(_hubble(space))] = 0.0
     plain = np.flatnonzero(~whitened) if sampled else np.zeros(0, int)
     order = np.append(plain, np.flatnonzero(whitened)[np.argsort(-shares[whitened])])
     affordable = effective_samples(weights) / _SAMPLES_FOR_A_TERM

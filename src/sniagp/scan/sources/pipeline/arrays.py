@@ -10,7 +10,6 @@ from sniagp.chains.names import COSMOLOGICAL
 from sniagp.cosmology.batch import distances_at
 from sniagp.pipeline.block import has, number
 from sniagp.pipeline.distance_section import SECTION
-from sniagp.pipeline.distances import DistancesModule
 from sniagp.pipeline.probes import CmbModule
 from sniagp.scan.curve import Curve
 from sniagp.scan.source import DARK_ENERGY, UNPHYSICAL, Evaluation
@@ -22,6 +21,7 @@ _RULER = f"{SECTION}--rs_zdrag"
 # The parameters that arrays can vary. Beside our own likelihoods, each has a single peak.
 KNOWN = (
     *(COSMOLOGICAL + name for name in ("hubble", "omega_m", "omega_k", "w", "wa", "ombh2", "mnu")),
+    *(COSMOLOGICAL + name for name in ("h0", "omega_b")),
     _RULER,
 )
 _TRIAL_POINTS, _TRIAL_STEP = 4, 0.01  # at which the two routes are compared, and their share of each range
@@ -35,13 +35,19 @@ def as_arrays(host: Host, cautious: tuple[CmbModule, CmbModule] | None, calls: E
     model, names = module.dark_energy, [name.split("--")[1] for name in free]
     if not all(name in KNOWN or (model and name.startswith(DARK_ENERGY)) for name in free):
         return None
-    if _tied(host, module):
+    # The standard library's h0 and omega_b may stand in for hubble and ombh2.
+    given = {key(parameter) for parameter in host.pipeline.parameters}
+    from_h0 = "h0" in names and COSMOLOGICAL + "hubble" not in given
+    from_omega_b = module.radiation and COSMOLOGICAL + "ombh2" not in given
+    if ("h0" in names and not from_h0) or ("omega_b" in names and not from_omega_b):
         return None
     probes = {name: host.probes[name].probe for name in host.likelihoods}
     fixed = {name: number(host.start, COSMOLOGICAL[:-2], name, x) for name, x in (("w", -1.0), ("wa", 0.0))}
     fixed |= module.cosmology(host.start)
     if not module.radiation and has(host.start, SECTION, "rs_zdrag"):
         fixed["rs_zdrag"] = number(host.start, SECTION, "rs_zdrag")
+    if from_omega_b:
+        fixed["omega_b"] = number(host.start, COSMOLOGICAL[:-2], "omega_b")
     # Without radiation the module reads neither of these, and `distances_at` must not see them.
     ignored = () if module.radiation else ("ombh2", "mnu")
     grids: dict[Curve, tuple[Array, Array]] = {}
@@ -52,7 +58,9 @@ def as_arrays(host: Host, cautious: tuple[CmbModule, CmbModule] | None, calls: E
             grids[curve] = z, np.searchsorted(z, curve.z)
         z, on_curve = grids[curve]
         values = fixed | {name: column for name, column in zip(names, points.T) if name not in ignored}
-        values["hubble"] = values["hubble"] + np.zeros(len(points))
+        values["hubble"] = 100 * values.pop("h0") if from_h0 else values["hubble"] + np.zeros(len(points))
+        if from_omega_b:
+            values["ombh2"] = values.pop("omega_b") * (values["hubble"] / 100) ** 2
         ruler = values.pop("rs_zdrag", None)
         if lcdm:
             values |= {"w": -1.0, "wa": 0.0}
@@ -72,16 +80,6 @@ def as_arrays(host: Host, cautious: tuple[CmbModule, CmbModule] | None, calls: E
         return Evaluation(curve.vectors(np.log(np.maximum(ratios, 1e-300))), log_likes, status, {}, change)
 
     return evaluate if _agree(host, evaluate, calls) else None
-
-
-def _tied(host: Host, module: DistancesModule) -> bool:
-    """Whether a parameter that is not free follows one that is, as a fixed omega_b makes ombh2 follow H0."""
-    limits = np.array([parameter.limits for parameter in host.pipeline.varied_params])
-    first, second = (
-        module.cosmology(host.pipeline.build_starting_block(limits @ [1 - x, x])) for x in (0.3, 0.6)
-    )
-    free = {parameter.name.lower() for parameter in host.free}
-    return any(first.get(name) != second.get(name) for name in {*first, *second} - free)
 
 
 def _agree(host: Host, evaluate: Evaluate, calls: Evaluate) -> bool:
