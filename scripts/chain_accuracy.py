@@ -1,9 +1,9 @@
 """How well the scan of a finished chain agrees with a direct scan of the same likelihood.
 
-    python scripts/chain_accuracy.py DIRECTORY [SEED]
+    python scripts/chain_accuracy.py DIRECTORY [SEED ...]
 
 The mock chains hold DESI, Dovekie and a CMB with 20 more parameters, and noise of 0.3 in its chi-square. They
-are kept in DIRECTORY, with the scans, so each seed needs its own. docs/chains.md gives the results.
+are kept in DIRECTORY, with the scans. docs/chains.md gives the results.
 """
 
 import sys
@@ -24,7 +24,7 @@ from sniagp.scan.sources.chain import chain_source
 from sniagp.scan.study import Request, Study
 from sniagp.scan.variants import NO_SUPERNOVAE, read_variants
 
-NOISE, SEED = 0.3, 0
+NOISE, SEEDS = 0.3, (0, 1)
 MEASURES, TARGETS = ("Delta chi2", "ln B", "Means", "Widths"), (0.5, 0.5, 0.25, 0.25)
 STRENGTHS = (0.0, 0.5, 1.0) * 2  # of the lensing in each true likelihood
 TRUTHS = len(STRENGTHS)
@@ -106,43 +106,55 @@ def summary(title, errors):
     return [title, len(errors), *cells, np.any(errors > TARGETS, axis=1).sum()]
 
 
-def main(directory, seed=SEED):
+def study(directory, seed, samples):
+    """For each chain: its root, its length, and the errors and stated errors of each row that is shown."""
     directory.mkdir(parents=True, exist_ok=True)
-    sections = {name: section for name, section in read_variants().items() if name in VARIANTS}
-    samples = prepare_samples(choose_samples(["des_dovekie"], None, {}), sections)
 
     def table(source, name):
         return Study(source, samples, Request()).run(directory / f"{name}_scan")["des_dovekie"].table
 
     truths = [table(true_source(truth, seed), f"truth{truth}") for truth in range(TRUTHS)]
-    lines, groups, covered, headline = [], defaultdict(list), [], 0
-    for (truth, length), root in (roots := make_chains(directory, seed)).items():
+    for (truth, length), root in make_chains(directory, seed).items():
         try:
             source = chain_source(root, 0.3, None, None)
         except InputError as error:
             print(error)
-            lines.append([root.name, 0])
+            yield root, length, {}
             continue
-        shown = {name: row for name, row in table(source, root.name).items() if row.sound}
-        errors = [differences(row, truths[truth][name]) for name, row in shown.items()]
-        stated = [(row.delta_chi2_error, row.log_bayes_error) for row in shown.values()]
-        for name, own, own_stated in zip(shown, errors, stated):
-            groups[length < LONG, name == NO_SUPERNOVAE].append(own)
-            covered.append(np.less(own[:2], 2 * np.array(own_stated)))
-        headline += {"none", "all_systematics"} <= shown.keys()
-        lines.append([root.name, len(shown), *(np.hstack([errors, stated]).max(axis=0) if shown else [])])
+        shown = {
+            name: [*differences(row, truths[truth][name]), row.delta_chi2_error, row.log_bayes_error]
+            for name, row in table(source, root.name).items()
+            if row.sound
+        }
+        yield root, length, shown
+
+
+def main(directory, seeds):
+    sections = {name: section for name, section in read_variants().items() if name in VARIANTS}
+    samples = prepare_samples(choose_samples(["des_dovekie"], None, {}), sections)
+    lines, groups, headline = [], defaultdict(list), 0
+    for seed in seeds:
+        for root, length, shown in study(directory / f"seed{seed}", seed, samples):
+            for name, errors in shown.items():
+                groups[length < LONG, name == NO_SUPERNOVAE].append(errors)
+            headline += {"none", "all_systematics"} <= shown.keys()
+            largest = np.max(list(shown.values()), axis=0) if shown else []
+            lines.append([root.relative_to(directory), len(shown), *largest])
     print("The largest errors in each chain:")
     print(tabulate(lines, ["Chain", "Rows", *MEASURES, "Stated Delta chi2", "Stated ln B"], floatfmt=".2f"))
-    print(f"none and all_systematics are shown for {headline} of {len(roots)} chains.")
-    within = np.sum(covered, axis=0)
-    print(f"Of {len(covered)} rows, {within} have Delta chi2 and ln B within twice the stated errors.")
+    print(f"none and all_systematics are shown for {headline} of {len(lines)} chains.")
+    every = np.vstack(list(groups.values()))
+    within = np.sum(every[:, :2] < 2 * every[:, 4:], axis=0)
+    print(f"Of {len(every)} rows, {within} have Delta chi2 and ln B within twice the stated errors.")
     print("The root mean square error, and the largest:")
     lines = [
-        summary(f"{'Short' if short else 'Long'}, {'no' if alone else 'with'} supernovae", np.array(errors))
-        for (short, alone), errors in sorted(groups.items())
+        summary(
+            f"{'Short' if short else 'Long'}, {'no' if alone else 'with'} supernovae", np.array(rows)[:, :4]
+        )
+        for (short, alone), rows in sorted(groups.items())
     ]
     print(tabulate(lines, ["Chains", "Rows", *MEASURES, f"Beyond {TARGETS}"]))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    main(Path(sys.argv[1]), list(map(int, sys.argv[2:])) or SEEDS)
