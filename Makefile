@@ -4,6 +4,9 @@ VENV := $(CURDIR)/.venv
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool) 2>/dev/null)))
 READY := .venv/.ready
 IN_ENV := PATH="$(VENV)/bin:$$PATH"
+# pip compiles CosmoSIS. It must link to this environment's LAPACK and MPI, and so neither look at an active conda
+# environment nor reuse a wheel that was built for another.
+COMPILE := CONDA_PREFIX= MPIFC=mpif90 LAPACK_LINK="-L$(VENV)/lib -llapack -lblas"
 
 .PHONY: env run scan test lint bench papers
 
@@ -17,7 +20,8 @@ ifeq ($(CONDA),)
 else
 	"$(CONDA)" env $(if $(wildcard .venv/conda-meta),update,create --yes) --quiet --prefix "$(VENV)" --file environment.yml
 endif
-	$(IN_ENV) python -m pip install --quiet --root-user-action=ignore --no-build-isolation --editable '.[cobaya]'
+	$(IN_ENV) $(COMPILE) python -m pip install --quiet --root-user-action=ignore --no-cache-dir \
+		--editable '.[cobaya]' --group dev
 	touch $@
 
 run: env

@@ -17,7 +17,9 @@ POINTS = 128  # in each box
 
 def solve(ombh2, ombch2):
     """H at the pivot, z_star and z_drag."""
-    results = camb.get_background(camb.set_params(H0=85, ombh2=ombh2, omch2=ombch2 - ombh2))
+    parameters = camb.set_params(H0=85, ombh2=ombh2, omch2=ombch2 - ombh2)
+    parameters.Recomb.set_params("planck")  # as in the published chains, and not CAMB's newer default
+    results = camb.get_background(parameters)
     derived = results.get_derived_params()
     return results.hubble_parameter(Z_PIVOT), derived["zstar"], derived["zdrag"]
 

@@ -10,8 +10,8 @@ from scipy.linalg import lapack, solve_triangular
 
 from sniagp.errors import InputError
 
-Array = NDArray[Any]
-Arrays = dict[str, Array]
+type Array = NDArray[Any]
+type Arrays = dict[str, Array]
 
 
 def blocks(n: int, size: int = 128) -> Iterator[slice]:

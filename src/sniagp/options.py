@@ -82,7 +82,7 @@ def _convert(name: str, value: Any, kind: Any) -> Any:
         return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if math.isnan(number) or (kind is int and not number.is_integer()):
         raise InputError(f"{name} = {value} must be a {'whole number' if kind is int else 'number'}.")

@@ -65,7 +65,8 @@ def test_w0wa_as_a_file_or_as_a_density_is_the_built_in_one(early, tmp_path):
     for model in as_file, DarkEnergy(density=density, priors=as_file.priors, null=as_file.null):
         ours = sniagp.flrw(68, 0.3, 0.02, **early, dark_energy=model, w0=-0.8, wa=-0.7)
         np.testing.assert_allclose(ours[:4], built_in[:4], rtol=1e-7)
-        assert ours[4:] == pytest.approx(built_in[4:], rel=3e-7)
+        for found, expected in zip(ours[4:], built_in[4:], strict=True):
+            assert found == (None if expected is None else pytest.approx(expected, rel=3e-7))
         z, values = np.array([2.0, 0.0, 0.5]), {"w0": [-0.8, -1.2], "wa": -0.7}
         columns = np.array([[-0.8], [-1.2]])
         np.testing.assert_allclose(model.densities(z, values), density(z, columns, -0.7) / 7, rtol=1e-7)

@@ -11,12 +11,15 @@ ALONE = "pipeline.modules=distances"
 EARLY = ("rs_zdrag", "zdrag", "zstar", "thetastar", "cmbshift")
 
 
-def with_camb(hubble, omega_m, omega_k, w, wa, ombh2, mnu):
+def with_camb(hubble, omega_m, omega_k, w, wa, ombh2, mnu, recombination="planck"):
     camb = pytest.importorskip("camb")
     parameters = camb.set_params(
         H0=hubble, ombh2=ombh2, omk=omega_k, mnu=mnu, w=w, wa=wa, dark_energy_model="ppf"
     )
-    parameters.omch2 = omega_m * (hubble / 100) ** 2 - ombh2 - parameters.omnuh2
+    parameters.Recomb.set_params(recombination)
+    # omega_m holds the neutrino's rest mass. CAMB's own omnuh2 has its kinetic energy too.
+    at_rest = mnu * (camb.constants.default_nnu / 3) ** 0.75 / camb.constants.neutrino_mass_fac
+    parameters.omch2 = omega_m * (hubble / 100) ** 2 - ombh2 - at_rest
     return camb.get_background(parameters), sniagp.flrw(hubble, omega_m, omega_k, w, wa, ombh2=ombh2, mnu=mnu)
 
 
@@ -37,6 +40,13 @@ def test_around_the_posterior(seed):
     np.testing.assert_allclose(ours.h, theirs.h_of_z(ours.z), rtol=3e-6)
 
 
+def test_camb_s_newer_recombination_barely_moves_what_is_measured():
+    theirs, ours = with_camb(67.4, 0.314, 0, -0.8, -0.76, 0.0224, 0.06, "cosmorec")
+    derived = theirs.get_derived_params()
+    assert ours.thetastar == pytest.approx(derived["thetastar"], rel=2e-5)
+    assert ours.rs_zdrag == pytest.approx(derived["rdrag"], rel=5e-5)
+
+
 @pytest.mark.parametrize("ombh2", [0.017, 0.022, 0.027])
 @pytest.mark.parametrize("ommh2", [0.08, 0.12, 0.18, 0.25])
 def test_the_sound_horizon_over_a_wide_range(ombh2, ommh2):
@@ -46,7 +56,7 @@ def test_the_sound_horizon_over_a_wide_range(ombh2, ommh2):
 
 def test_the_horizon_does_not_depend_on_the_grid():
     usual, short = (sniagp.flrw(68, 0.3, ombh2=0.022, **grid) for grid in ({}, {"zmax": 0.5, "nz": 9}))
-    assert short[5:] == pytest.approx(usual[5:], rel=1e-13)
+    assert short[5:-1] == pytest.approx(usual[5:-1], rel=1e-13)
 
 
 def test_the_module_writes_what_flrw_gives_as_the_mass_varies():

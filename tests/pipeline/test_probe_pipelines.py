@@ -118,7 +118,10 @@ def test_nor_beside_planck(tmp_path):
 def test_on_the_output_of_camb(tmp_path):
     ini = with_section(tmp_path, CAMB)
     values = STANDARD + cosmology(a_s=2e-9, n_s=0.96, tau=0.05)
-    theirs = start_block(ini, "pipeline.modules=consistency camb bao cmb", values=values)
+    # Ours follow the recombination of the published chains, which is no longer CAMB's default.
+    fudges = pytest.importorskip("camb").recombination.recfast_approx_model_params["planck"]
+    planck = [f"recfast.{name}={value}" for name, value in fudges.items() if isinstance(value, float)]
+    theirs = start_block(ini, "pipeline.modules=consistency camb bao cmb", values=values + planck)
     ours = start_block(ini, "pipeline.modules=consistency distances bao cmb", values=values)
     for name in ("rs_zdrag", "zdrag", "zstar", "thetastar", "cmbshift"):
         assert ours["distances", name] == pytest.approx(theirs["distances", name], rel=1e-5)

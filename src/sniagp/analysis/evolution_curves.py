@@ -9,7 +9,7 @@ from sniagp.analysis.summary import PLANCK_H0
 from sniagp.arrays import Array, Arrays
 from sniagp.cosmology.distances import C, flrw, modulus
 
-Section = dict[str, Any]  # of a saved data block
+type Section = dict[str, Any]  # of a saved data block
 _PLANCK_OMEGA_M = 0.3153
 
 

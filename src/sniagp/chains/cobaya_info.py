@@ -10,7 +10,7 @@ from sniagp.chains.rows import uncompressed
 from sniagp.data.text import open_text
 from sniagp.errors import InputError, reading
 
-Info = dict[str, Any]
+type Info = dict[str, Any]
 _BLOCKS = ("theory", "likelihood", "prior", "params")
 _ENDING = re.compile(
     r"[./](\d+\.txt|(minimize\.)?(updated|input)\.yaml|checkpoint|covmat|progress|logZ|(minimum|bestfit)(\.txt)?)$"

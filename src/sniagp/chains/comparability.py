@@ -58,7 +58,7 @@ class _Source:
     files: dict[str, str]  # digests, by option
     fingerprint: str | None
 
-    def same(self, other: "_Source") -> bool:
+    def same(self, other: _Source) -> bool:
         if self.name != other.name:
             return False
         if self.fingerprint and other.fingerprint:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from cosmosis import DataBlock, Inifile, LikelihoodPipeline
@@ -31,8 +30,7 @@ _TOLERANCE = 0.05
 _CHECKED_POINTS = 3
 _FOREIGN_CALLS = 40  # in all, of another package's modules, which may take seconds each
 
-Step = Callable[[DataBlock], object]
-T = TypeVar("T")
+type Step = Callable[[DataBlock], object]
 
 
 class _FewCalls(DenseSolver):
@@ -58,7 +56,7 @@ def _foreign(chain: Chain, files: Mapping[str, str]) -> LikelihoodPipeline:
         return LikelihoodPipeline(ini, values=Inifile(None), priors=[])
 
 
-def _counted(items: Sequence[T], task: str) -> Iterator[T]:
+def _counted[T](items: Sequence[T], task: str) -> Iterator[T]:
     with bar(task, "points", len(items)) as progress:
         for item in items:
             yield item

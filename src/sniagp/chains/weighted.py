@@ -53,7 +53,7 @@ def is_in_order(misfit: Array) -> bool:
     """
     late = misfit[len(misfit) // 2 :]
     ranks = np.argsort(np.argsort(late, kind="stable"))
-    return len(late) > 2 and abs(np.corrcoef(ranks, np.arange(len(late)))[0, 1]) > _IN_ORDER
+    return len(late) > 2 and bool(abs(np.corrcoef(ranks, np.arange(len(late)))[0, 1]) > _IN_ORDER)
 
 
 def pooled(

@@ -23,7 +23,7 @@ class DistanceSeries(NamedTuple):
 
     def packed(self) -> Array:
         """As one array, which CosmoSIS's block can carry."""
-        return np.concatenate([self[:_HEAD], self.edges[0], self.series.ravel()])
+        return np.concatenate([np.array(self[:_HEAD]), self.edges[0], self.series.ravel()])
 
     @classmethod
     def unpack(cls, numbers: Array) -> Self:

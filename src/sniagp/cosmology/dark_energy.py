@@ -142,7 +142,7 @@ class DarkEnergy:
     def _read_breaks(self, breaks: Any) -> Array:
         try:
             redshifts = np.array([] if breaks is None else breaks, dtype=float).reshape(1, -1)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             redshifts = np.array([[np.nan]])
         if not (redshifts >= 0).all():
             raise InputError(
@@ -265,7 +265,7 @@ def shipped_models() -> list[str]:
     return sorted(path.stem for path in shipped("models").glob("*.py"))
 
 
-def load_dark_energy(file: "str | os.PathLike[str] | DarkEnergy") -> DarkEnergy:
+def load_dark_energy(file: str | os.PathLike[str] | DarkEnergy) -> DarkEnergy:
     """The model in a file, which is run as Python code, or the shipped model of this name."""
     if isinstance(file, DarkEnergy):
         return file

@@ -61,7 +61,7 @@ class Distances(NamedTuple):
     def mu(self) -> Array:
         return modulus(self.d_m * (1 + self.z))
 
-    def through(self, at: Redshifts) -> "Distances":
+    def through(self, at: Redshifts) -> Distances:
         """The same model on a grid from `grid_through`, if a spline through this one would not be exact."""
         if self.curve is None or at.z.item(-1) > self.z.item(-1):
             return self

@@ -16,7 +16,7 @@ from sniagp.cosmology.radiation import BARYON_LOADING, MNU, tabulated_density
 from sniagp.cosmology.recombination import Z_PIVOT, many_redshifts, redshifts
 from sniagp.errors import InputError
 
-Values = Mapping[str, Any]  # by name: a float, or an (n, 1) column
+type Values = Mapping[str, Any]  # by name: a float, or an (n, 1) column
 
 X_PIVOT = math.log1p(Z_PIVOT)
 X_END = 16.8  # in ln(1 + z). What the sound horizon gains before this is added in closed form.

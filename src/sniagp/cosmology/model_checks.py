@@ -24,7 +24,7 @@ _X_FAR = 4.8  # Beyond this ln(1 + z) a break rarely matters, so dividing the pa
 _FINE = 32  # how many times finer than usual the panels of a check are
 
 
-def trial_points(model: "DarkEnergy") -> tuple[Values, int]:
+def trial_points(model: DarkEnergy) -> tuple[Values, int]:
     """The start, and then seeded draws from the prior."""
     rng, start = np.random.default_rng(0), _USUAL | model.start
     columns = {}
@@ -38,12 +38,12 @@ def _point(values: Values, row: int) -> dict[str, float]:
     return {name: float(x[row, 0]) for name, x in values.items()}
 
 
-def _at(model: "DarkEnergy", point: Values) -> str:
+def _at(model: DarkEnergy, point: Values) -> str:
     used = {name: point[name] for name in model.function.arguments}
     return f", with {describe(used)}" if used else ""
 
 
-def _check_finite(model: "DarkEnergy", point: Values, role: str, remedy: str) -> None:
+def _check_finite(model: DarkEnergy, point: Values, role: str, remedy: str) -> None:
     z = expansion.first_panels(model, point, 1, _X_LATE).z
     (curve,), name = model.function(z, point, 1), model.function.name
     if not (finite := np.isfinite(curve)).all():
@@ -58,7 +58,7 @@ def _check_finite(model: "DarkEnergy", point: Values, role: str, remedy: str) ->
         )
 
 
-def _check_pointwise(model: "DarkEnergy", point: Values) -> None:
+def _check_pointwise(model: DarkEnergy, point: Values) -> None:
     z = expansion.first_panels(model, point, 1, _X_LATE).z
     whole, part = model.function(z, point, 1)[0], model.function(z[:, :-7:5], point, 1)[0]
     if model.is_density:
@@ -71,7 +71,7 @@ def _check_pointwise(model: "DarkEnergy", point: Values) -> None:
         )
 
 
-def _broadcasts(function: UserFunction, model: "DarkEnergy", grids: list[Array | None]) -> bool:
+def _broadcasts(function: UserFunction, model: DarkEnergy, grids: list[Array | None]) -> bool:
     """Whether a call with columns gives what a call for each point does, also at the ends of the priors."""
     values, n = trial_points(model)
     ends = {name: model.priors.get(name, (x[0, 0], x[0, 0])) for name, x in values.items()}
@@ -90,7 +90,7 @@ def _broadcasts(function: UserFunction, model: "DarkEnergy", grids: list[Array |
     return True
 
 
-def _check_null(model: "DarkEnergy", values: Values, n: int) -> None:
+def _check_null(model: DarkEnergy, values: Values, n: int) -> None:
     """The parameters that `null` does not name may have any values."""
     assert model.null is not None
     z = np.expm1(np.linspace(0, _X_LATE, 200))
@@ -109,11 +109,11 @@ def _check_null(model: "DarkEnergy", values: Values, n: int) -> None:
         )
 
 
-def _fine_panels(model: "DarkEnergy", point: Values, x_end: float) -> Panels:
+def _fine_panels(model: DarkEnergy, point: Values, x_end: float) -> Panels:
     return expansion.first_panels(model, point, 1, x_end, tuple(expansion.usual_edges(x_end, _FINE)))
 
 
-def _undeclared_break(model: "DarkEnergy", point: Values, x_end: float) -> tuple[str, float] | None:
+def _undeclared_break(model: DarkEnergy, point: Values, x_end: float) -> tuple[str, float] | None:
     """Closes in on the roughest places. A smooth curve looks straight at last, and a break does not."""
     panels = _fine_panels(model, point, x_end)
     past = expansion.history(model, panels, point, 1)
@@ -153,7 +153,7 @@ def _undeclared_break(model: "DarkEnergy", point: Values, x_end: float) -> tuple
     return None
 
 
-def _check_breaks(model: "DarkEnergy", point: Values, x_end: float) -> None:
+def _check_breaks(model: DarkEnergy, point: Values, x_end: float) -> None:
     if found := _undeclared_break(model, point, x_end):
         kind, z = found
         raise InputError(
@@ -164,7 +164,7 @@ def _check_breaks(model: "DarkEnergy", point: Values, x_end: float) -> None:
         )
 
 
-def _resolves(model: "DarkEnergy", point: Values, x_end: float) -> bool:
+def _resolves(model: DarkEnergy, point: Values, x_end: float) -> bool:
     """Whether the first panels see all that far finer ones do. A narrow bump could lie between nodes."""
     at = Redshifts(np.expm1(np.linspace(0, x_end, 40)[1:]))
 
@@ -181,7 +181,7 @@ def _resolves(model: "DarkEnergy", point: Values, x_end: float) -> bool:
     return not (abs(usual / fine - 1) > 2e-6).any()
 
 
-def _near_ends(model: "DarkEnergy", start: dict[str, float]) -> list[dict[str, float]]:
+def _near_ends(model: DarkEnergy, start: dict[str, float]) -> list[dict[str, float]]:
     """Each parameter near each end of its prior, where a width is narrowest. The rest are as in a draw."""
     draw = start | {name: low + 0.73 * (high - low) for name, (low, high) in model.priors.items()}
     return [
@@ -191,7 +191,7 @@ def _near_ends(model: "DarkEnergy", start: dict[str, float]) -> list[dict[str, f
     ]
 
 
-def _choose_fineness(model: "DarkEnergy", points: list[dict[str, float]], x_end: float) -> None:
+def _choose_fineness(model: DarkEnergy, points: list[dict[str, float]], x_end: float) -> None:
     for point in points:
         while not _resolves(model, point, x_end):
             model.fineness *= 2
@@ -205,7 +205,7 @@ def _choose_fineness(model: "DarkEnergy", points: list[dict[str, float]], x_end:
         model.fineness *= 2
 
 
-def _reach(model: "DarkEnergy", point: Values) -> float:
+def _reach(model: DarkEnergy, point: Values) -> float:
     """How far back the checks go: to the early universe, unless the model is made for late times alone."""
     for x_end in (expansion.X_END, _X_FAR):
         try:
@@ -216,7 +216,7 @@ def _reach(model: "DarkEnergy", point: Values) -> float:
     return _X_LATE
 
 
-def check(model: "DarkEnergy") -> None:
+def check(model: DarkEnergy) -> None:
     """Refuses a faulty model. Also finds whether its functions broadcast, and how fine its panels must be."""
     values, n = trial_points(model)
     start = _point(values, 0)

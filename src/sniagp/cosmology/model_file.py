@@ -20,7 +20,7 @@ _NAME = "sniagp_model"
 
 
 class _FromText(SourceFileLoader):
-    def __init__(self, name: str, path: str, owner: "ModelFile") -> None:
+    def __init__(self, name: str, path: str, owner: ModelFile) -> None:
         super().__init__(name, path)
         self._owner = owner
 

@@ -80,7 +80,7 @@ class Panels:
         np.add(constants, before, constants)
         return within.reshape(-1, self.count, NODES + 1)
 
-    def divided(self, rows: Array, errors: Array) -> "Panels":
+    def divided(self, rows: Array, errors: Array) -> Panels:
         """The panels of these models, in which those with too large an error, (len(rows), P), become three.
 
         Every model gains as many panels as the neediest, so that they still form one array.
@@ -145,7 +145,7 @@ class Redshifts:
     def __init__(self, z: Array) -> None:
         self.z, self.x, self.one_plus_z = z, np.log1p(z), 1 + z
         # The table is cached for the most recent panels that are likely to be used again.
-        self._table = b"", np.empty(0), np.empty(0)
+        self._table: tuple[bytes, Array, Array] = b"", np.empty(0), np.empty(0)
 
     def _matrices(self, edges: Array) -> tuple[Array, Array]:
         table = self._table
@@ -155,7 +155,8 @@ class Redshifts:
             matrices = np.zeros((2, panel.max() + 1, NODES + 1, len(t)))
             matrices[0, panel, :, column] = terms.T
             matrices[1, panel, 1:, column] = (terms[:-1] / half).T * _ORDERS
-            table = self._table = edges.tobytes(), *matrices.reshape(2, -1, len(t))
+            values, slopes = matrices.reshape(2, -1, len(t))
+            table = self._table = edges.tobytes(), values, slopes
         return table[1:]
 
     def read(self, edges: Array, series: Array, lasting: bool, slope: bool = True) -> list[Array]:

@@ -53,7 +53,7 @@ class UserFunction:
         self._files = files or ([code.co_filename] if code else [])
         try:
             arguments = list(inspect.signature(written).parameters.values())
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{self.place}: {name} must be a function, such as def {name}(z, w0).") from None
         self.arguments = self._match(arguments, own)  # from the name in lower case to the user's spelling
 

@@ -15,7 +15,7 @@ from sniagp.data.text import open_bytes, open_text, plain, refuse_oversized
 from sniagp.data.units import Roles, converted
 from sniagp.errors import InputError
 
-Columns = list[tuple[str, list[str]]]
+type Columns = list[tuple[str, list[str]]]
 
 NPY, NPZ = "a NumPy .npy array", "a NumPy .npz archive"
 _HEAD = 1 << 14  # bytes in which a format shows itself

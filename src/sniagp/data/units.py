@@ -10,7 +10,7 @@ from sniagp.errors import InputError
 
 DEGREES, RATE = "deg", "km / (s Mpc)"
 AS_VALUE = ""  # the role of an error, which has whatever unit its value has
-Roles = Mapping[str, str]  # by a column's plain name, the unit in which it is used
+type Roles = Mapping[str, str]  # by a column's plain name, the unit in which it is used
 
 _HOURS = ("h", "hr", "hour", "hours")  # of right ascension, which astropy would take for a time
 

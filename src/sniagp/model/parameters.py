@@ -11,7 +11,7 @@ import numpy as np
 from sniagp.arrays import Array
 from sniagp.errors import InputError
 
-Values = Mapping[str, float]  # of parameters, by name
+type Values = Mapping[str, float]  # of parameters, by name
 COSMOLOGY = "cosmological_parameters"  # the section of CosmoSIS's values file
 _FORMS = {"uniform": "uniform LOW HIGH", "oneoverx": "oneoverx LOW HIGH", "gaussian": "gaussian MEAN WIDTH"}
 

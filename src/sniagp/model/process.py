@@ -15,7 +15,7 @@ from sniagp.model.kernels import KERNELS, LENGTH, SIGMA, Kernel
 from sniagp.model.parameters import Parameter, Values
 from sniagp.model.separations import Separation
 
-Correlation = Callable[[Array], Array]  # of the separation itself
+type Correlation = Callable[[Array], Array]  # of the separation itself
 _TABLE_RANGE = (-30, 7)  # of ln(s / d): from the rounding of s to where no kernel is left
 _TABLE_DENSITY = 128  # knots in each unit of it
 _ROUGHEST_TABLE = 0.01  # nu, below which a kernel outlasts that range

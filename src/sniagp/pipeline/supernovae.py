@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 _SUPERNOVAE = ("pantheon*", "desy5sn", "des_sn*", "dovekie*", "union*", "jla", "sn")
 _LADDER = ("riess*", "sh0es*", "shoes*")
 
-Inputs = tuple[Array, Array, dict[str, float], Array | None]
+type Inputs = tuple[Array, Array, dict[str, float], Array | None]
 
 
 @dataclass(frozen=True, kw_only=True)

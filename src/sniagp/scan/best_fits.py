@@ -13,7 +13,7 @@ from sniagp.arrays import Array
 from sniagp.errors import InputError
 from sniagp.scan.space import Space, Values
 
-Objective = Callable[[Values], Array]  # the whole ln L at each point
+type Objective = Callable[[Values], Array]  # the whole ln L at each point
 # The steps of finite differences, in standard deviations. Both grow if ln L is noisy.
 _SLOPE_STEP, _CURVATURE_STEP = 0.004, 0.1
 _QUIET = 1e-6  # noise in ln L that the smallest step can bear

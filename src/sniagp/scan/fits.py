@@ -12,7 +12,7 @@ from sniagp.scan.rows import Row
 from sniagp.scan.space import Values
 from sniagp.scan.store import Store
 
-Posteriors = Mapping[str, Mapping[Row, Reweighted]]  # by model and row
+type Posteriors = Mapping[str, Mapping[Row, Reweighted]]  # by model and row
 _CLOSE = 1.0  # in ln L: a full model that gains less than this is fitted from the null's best fit too
 _SAME = 1e-4  # in ln L: a stored fit whose value has moved by more belongs to another likelihood
 _BEATEN = 0.05  # in ln L: a stored fit that a sample passes by more is at a lower peak

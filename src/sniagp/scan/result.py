@@ -89,7 +89,7 @@ class Scan:
     residuals: Residuals
 
     @property
-    def samples(self) -> dict[str, "Scan"]:
+    def samples(self) -> dict[str, Scan]:
         return {self.name: self}
 
     def leading_shares(self, kind: str, most: int) -> list[Share]:

@@ -32,7 +32,7 @@ class Row:
     rows: int = 0
     calibrators: int = 0
     calibrated: bool = False  # its supernovae measure H0
-    members: tuple["Row", ...] = ()  # the rows that it averages
+    members: tuple[Row, ...] = ()  # the rows that it averages
     comparable: bool = False  # it has the data of `none`, so that their evidences compare
     cautious: bool = False  # the cautious CMB replaces the source's own
     notes: tuple[str, ...] = ()

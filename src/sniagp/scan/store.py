@@ -4,7 +4,6 @@ import hashlib
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from scipy.special import softmax
@@ -27,7 +26,6 @@ _NOISES = 10.0  # times the noise that one value has, which two values may diffe
 _FEWEST_CHECKS, _MOST_CHECKS, _CHECKING_SECONDS = 16, 2000, 1.0
 _NEGLIGIBLE = 1e-10  # in ln(D_A / z): trailing coefficients that stay below this are not stored
 _PRIOR_SHARES = np.linspace(0.01, 0.99, 50)  # whose quantiles tell one tabulated prior from another
-T = TypeVar("T")
 
 
 def agrees(space: Space, stored: Values, log_shares: Array) -> bool:
@@ -88,7 +86,7 @@ class Store:
             np.savez(file, allow_pickle=False, **arrays)
         partial.replace(self._path(ending))
 
-    def _open(self, path: Path, read: Callable[[], T]) -> T | None:
+    def _open[T](self, path: Path, read: Callable[[], T]) -> T | None:
         """None if the file is missing, or is damaged and so has been set aside."""
         if not path.exists():
             return None
@@ -100,7 +98,7 @@ class Store:
             )
             return None
 
-    def _read(self, ending: str, make: Callable[[Arrays], T]) -> T | None:
+    def _read[T](self, ending: str, make: Callable[[Arrays], T]) -> T | None:
         def read() -> T:
             with (
                 self._path(ending).open("rb") as file,

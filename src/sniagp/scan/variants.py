@@ -21,7 +21,7 @@ from sniagp.model.options import ModelOptions
 from sniagp.options import refuse_unknown
 from sniagp.scan.words import as_label, cuts_in_words, m_prior_in_words, survey_title, systematics_in_words
 
-Sections = Mapping[str, Mapping[str, Any]]
+type Sections = Mapping[str, Mapping[str, Any]]
 NONE, ANY, ALL = "none", "any_systematic", "all_systematics"
 NO_SUPERNOVAE, CAUTIOUS = "no_supernovae", "cautious_cmb"
 MARGINALISED = dict.fromkeys(("marginalise_m", "marginalise_gp", "marginalise_templates"), True)

@@ -31,7 +31,8 @@ _DROPPED_RBF = 3e-3  # the most that the RBFs left out at either end could chang
 _NO_SIGMA = 1e-50  # mag: a smaller one changes nothing, and its square may underflow
 _SMALL_SAMPLE = 100  # rows, up to which one level holds them all
 
-Judge = Callable[[Estimate], tuple[bool, float]]  # whether it will do, and the least error that is allowed
+# It says whether an estimate will do, and gives the least error that is allowed.
+type Judge = Callable[[Estimate], tuple[bool, float]]
 
 
 class AutoSolver:

@@ -14,7 +14,7 @@ from sniagp.model.parameters import Values
 from sniagp.model.process import Process
 from sniagp.solvers.noise import Noise
 
-Solution = tuple[float, float]  # chi-square and log-determinant
+type Solution = tuple[float, float]  # chi-square and log-determinant
 SMOOTH = 4e-6  # the chi-square that the design may miss of distances that count as smooth
 _FACTORS: WeakValueDictionary[str, Cholesky] = WeakValueDictionary()  # models of one sample share one
 

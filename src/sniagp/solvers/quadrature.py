@@ -25,7 +25,7 @@ class Axis:
     knots: Array
     shares: Array
 
-    def mixed(self, other: "Axis", share: float) -> "Axis":
+    def mixed(self, other: Axis, share: float) -> Axis:
         knots = np.union1d(self.knots, other.knots)
         own, theirs = (np.interp(knots, axis.knots, axis.shares) for axis in (self, other))
         return Axis(knots, (1 - share) * own + share * theirs)

@@ -6,10 +6,11 @@ the opening of the output. So we read its stack, and lend a pipeline methods tha
 
 import inspect
 import io
+import multiprocessing
 import re
 import sys
 import traceback
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from types import FrameType
@@ -20,7 +21,7 @@ from cosmosis.output.output_base import output_registry
 from cosmosis.runtime.parameter import Parameter
 from cosmosis.runtime.prior import Prior
 
-Key = tuple[str, str]  # a section and a name, in lower case
+type Key = tuple[str, str]  # a section and a name, in lower case
 
 
 def _frames(module: str, function: str | None = None) -> Iterator[FrameType]:
@@ -78,9 +79,18 @@ class Launch:
         return self.pool.comm.bcast(value) if self.mpi else value
 
     def mend_pool(self) -> None:
-        """After sampling CosmoSIS adds up each process's calls, which the pool of --smp cannot do."""
+        """Mends two faults in the pool of --smp.
+
+        Its workers find the pipeline only if they are forked, which is not Python's default. And after
+        sampling CosmoSIS adds up each process's calls, which this pool cannot do.
+        """
+
+        def forked_map(function: Callable[[Any], Any], tasks: Iterable[Any]) -> list[Any]:
+            with multiprocessing.get_context("fork").Pool(self.pool.size) as workers:
+                return workers.map(function, tasks)
+
         if self.pool is not None and not self.mpi:
-            self.pool.allreduce = int
+            self.pool.map, self.pool.allreduce = forked_map, int
 
 
 def launch(pipeline: LikelihoodPipeline) -> Launch | None:

@@ -34,7 +34,7 @@ _FOREIGN_INPUTS = ("file", "data_file", "covmat_file")  # another package's othe
 _CONTENTS = "the contents of "
 _BOOLEANS = {"t": "T", "true": "T", "f": "F", "false": "F"}
 
-Likelihoods = dict[str, dict[str, float]]  # ln L by a module's section and the likelihood's name
+type Likelihoods = dict[str, dict[str, float]]  # ln L by a module's section and the likelihood's name
 
 
 @runtime_checkable
@@ -154,7 +154,7 @@ class Settings:
             if f"{section}.data_file" not in self.model and "DEFAULT.dataset" not in self.model
         }
 
-    def changes(self, old: "Settings", also: Iterable[str] = ()) -> list[str]:
+    def changes(self, old: Settings, also: Iterable[str] = ()) -> list[str]:
         """In what the model differs from an older one, or the keys `also` of the sampling do."""
         before, now = (
             {**s._unrecorded(), **s.model, **{key: s.sampling.get(key) for key in also}} for s in (old, self)

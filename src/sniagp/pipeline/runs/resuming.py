@@ -47,7 +47,7 @@ def to_text(settings: Settings) -> str:
 def from_text(text: str) -> Settings | None:
     try:
         return Settings(**json.loads(text))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 
@@ -61,7 +61,7 @@ class State:
     def settings_file(self) -> Path:
         return Path(f"{self.files[0]}{SETTINGS}")
 
-    def claim(self, locks: ExitStack) -> "Claim | None":
+    def claim(self, locks: ExitStack) -> Claim | None:
         """Takes the files until `locks` is closed. None if another run is using them."""
         self.settings_file.parent.mkdir(parents=True, exist_ok=True)
         file = locks.enter_context(self.settings_file.open("a+", encoding="utf-8", errors="replace"))

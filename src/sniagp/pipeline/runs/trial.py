@@ -95,7 +95,7 @@ class TrialRun:
     counted: Likelihoods  # those that [pipeline] likelihoods does not leave out
 
     @classmethod
-    def of(cls, run: Run, block: DataBlock) -> "TrialRun":
+    def of(cls, run: Run, block: DataBlock) -> TrialRun:
         asked: dict[str, set[Key]] = {}
         written: Likelihoods = {}
         for module, wrote, (section, name) in hooks.accesses(block):

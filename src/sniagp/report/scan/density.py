@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 from sniagp.arrays import Array, effective_samples
 
 LEVELS = (0.95, 0.68)
-Limits = tuple[float, float]
+type Limits = tuple[float, float]
 _CELL = 0.08  # standard deviations
 _REACH = 7.0  # standard deviations, beyond which the grid never goes
 _TAIL = 1e-4  # the share of the samples that the grid may leave out at each end

@@ -58,7 +58,7 @@ def _is_a_samples(folder: Path) -> bool:
     """Whether a scan of several samples made this folder. One that has chains is a scan of its own."""
     try:
         first = next(csv.DictReader(_read(folder / "scan.csv").splitlines()), {})
-    except (OSError, csv.Error):
+    except OSError, csv.Error:
         return False
     return first.get("sample") in (folder.name, f"'{folder.name}") and not (folder / "chains").exists()
 

@@ -92,5 +92,5 @@ def same_numbers(first: str, second: str) -> bool:
     try:
         old, new = (list(csv.reader(io.StringIO(text))) for text in (first, second))
         return all(_same_cell(*x) for rows in zip(old, new, strict=True) for x in zip(*rows, strict=True))
-    except (ValueError, csv.Error):
+    except ValueError, csv.Error:
         return False

@@ -14,9 +14,17 @@ from sniagp.chains.posterior import Posterior
 
 W, WA = COSMOLOGICAL + "w", COSMOLOGICAL + "wa"
 _OPERATORS: dict[type, Callable[..., Any]] = {
-    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv},
-    **{ast.Pow: operator.pow, ast.USub: operator.neg, ast.UAdd: operator.pos},
-    **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
 }
 
 
@@ -89,5 +97,5 @@ def cuts_in(function: ast.Lambda, keys: Mapping[str, str], columns: Mapping[str,
     """
     try:
         return [_cut(node, keys, columns) for node in ast.walk(function) if isinstance(node, ast.Compare)]
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return []

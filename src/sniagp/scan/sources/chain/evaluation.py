@@ -53,7 +53,7 @@ class Evaluator:
 
     def _status(self, universes: Universes, finite: Sequence[Array]) -> Array:
         unphysical = np.asarray(universes.distances.unphysical)
-        status = np.where((unphysical > 0) | ~np.isfinite(finite).all(axis=0), UNPHYSICAL, 0)
+        status = np.where((unphysical > 0) | ~np.isfinite(np.array(finite)).all(axis=0), UNPHYSICAL, 0)
         status[np.isnan(unphysical)] = len(self.clauses)
         for number, cut in enumerate(self._cuts, 1):
             status = np.where(cut.allows(universes.values), status, number)

@@ -17,7 +17,7 @@ _ROUNDS, _TRIED = 5, 60  # each round tries this many more cubics, and as many q
 _MOST, _ROWS_PER_TERM = 160, 10
 _WORTH = 12.0  # what a term must take from the sum of the squared residuals, in units of their variance
 
-Factors = tuple[int, ...]  # the columns whose product leads a polynomial
+type Factors = tuple[int, ...]  # the columns whose product leads a polynomial
 
 
 def _hermite(values: Array, covariance: Array, factors: Array) -> Array:

@@ -32,7 +32,7 @@ class Nuisance(NamedTuple):
     spread: float  # the standard deviation of a flat prior between its limits
 
     @classmethod
-    def of(cls, column: Array, prior: SampledPrior) -> "Nuisance":
+    def of(cls, column: Array, prior: SampledPrior) -> Nuisance:
         """From its values at the chain's rows."""
         mean, width = column.mean(), column.std()
         reach = column.min() - _BEYOND * width, column.max() + _BEYOND * width

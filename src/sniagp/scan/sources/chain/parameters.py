@@ -26,7 +26,7 @@ _MATTER = (OMEGA_M, OMCH2, OMMH2, OMEGA_C)
 _NEED_RADIATION = (OMBH2, OMEGA_B, MNU)  # without it, these move no distance
 _WIDE = {HUBBLE: (20.0, 100.0), OMEGA_M: (0.01, 0.99)}  # for those that the chain does not sample
 
-Values = Mapping[str, Any]  # numbers or (n,) arrays, by key
+type Values = Mapping[str, Any]  # numbers or (n,) arrays, by key
 
 
 def densities(values: Values) -> dict[str, Any]:

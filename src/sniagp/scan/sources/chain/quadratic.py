@@ -68,7 +68,7 @@ class Coordinates:
     whitening: Array
 
     @classmethod
-    def of(cls, features: Features) -> "Coordinates":
+    def of(cls, features: Features) -> Coordinates:
         centre = Features(*(each.mean(axis=0) for each in features))
         changes = features.late / centre.late - 1
         components = np.linalg.eigh(changes.T @ changes)[1][:, ::-1] / np.sqrt(len(centre.late))

@@ -16,7 +16,7 @@ from sniagp.scan.source import DARK_ENERGY, UNPHYSICAL, Evaluation
 from sniagp.scan.sources.pipeline.calls import NAN_MODEL
 from sniagp.scan.sources.pipeline.host import Host, key
 
-Evaluate = Callable[[Array, Curve, bool], Evaluation]
+type Evaluate = Callable[[Array, Curve, bool], Evaluation]
 _RULER = f"{SECTION}--rs_zdrag"
 # The parameters that arrays can vary. Beside our own likelihoods, each has a single peak.
 KNOWN = (

@@ -25,7 +25,7 @@ from sniagp.pipeline.runs import hooks
 from sniagp.pipeline.runs.ini import listed_likelihoods, our_name, section_text, words
 from sniagp.pipeline.supernovae import OutputOptions, SupernovaeModule
 
-Overrides = Mapping[tuple[str, str], str]
+type Overrides = Mapping[tuple[str, str], str]
 OF_THE_VARIANTS = (SIGMA.section, AMPLITUDES)  # sections of the values file that each variant replaces
 _SHIPPED = "pipelines/des_desi_cmb.ini"
 _TIMED_CALLS = 5
