@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from sniagp.scan.sources.chain.higher_terms import softening, useful_terms
+from sniagp.scan.sources.chain.higher_terms import Polynomial, useful_terms
+from sniagp.scan.sources.chain.valley import valley_floor
 
 ROWS, COUNT, NOISE = 6000, 6, 0.1
 
@@ -35,8 +38,26 @@ def test_noise_alone_is_given_no_terms():
     assert fit(lambda a, b, *_: a**2 + a * b)[0].shape[1] == 0
 
 
-def test_a_bent_valley_is_as_wide_as_if_it_were_straight():
-    """In a^2 + b^2 + (c - 0.1 a b)^2, a has variance 1, though the mean curvature in a is 1.01."""
-    values = np.random.default_rng(0).standard_normal((100_000, 3))
-    found = softening([(0, 1, 2), (0, 0, 1, 1)], np.array([-0.2, 0.01]), values)
-    assert found == pytest.approx(0.01 * np.eye(3), abs=5e-4)
+@given(st.integers(0, 10**6), st.sampled_from([1, 2]))
+def test_the_derivatives_are_those_of_the_polynomial(seed, order):
+    generator = np.random.default_rng(seed)
+    terms = [tuple(sorted(generator.integers(0, 3, degree).tolist())) for degree in (3, 3, 3, 4, 4, 4)]
+    polynomial = Polynomial(terms, generator.standard_normal(6), 0.4 + 0.6 * np.eye(3))
+    values, step = generator.standard_normal((4, 3)), 1e-5 * generator.standard_normal(3)
+    above, below = (polynomial.derivatives(values + x, order - 1) for x in (step, -step))
+    assert polynomial.derivatives(values, order) @ step == pytest.approx((above - below) / 2, abs=1e-10)
+
+
+def test_the_floor_of_a_bent_valley_and_its_width():
+    """The chi-square is x^2 + 0.3 u (x^2 - 1) + 0.1 x (u^2 - 1), which is a parabola in x for each u."""
+    u = np.linspace(-2, 2, 9)
+    polynomial = Polynomial([(0, 1, 1), (0, 0, 1)], np.array([0.3, 0.1]), np.eye(2))
+    additions, found = valley_floor(polynomial, np.column_stack([u, 0 * u]), np.eye(1))
+    least = -0.3 * u - (0.1 * (u**2 - 1)) ** 2 / (4 * (1 + 0.3 * u))
+    assert found.all()
+    assert additions == pytest.approx(np.column_stack([least, least + np.log(1 + 0.3 * u)]), abs=1e-4)
+
+
+def test_a_polynomial_that_falls_without_limit_has_no_floor():
+    polynomial = Polynomial([(0, 0, 1), (1, 1, 1, 1)], np.array([2.0, -0.1]), np.eye(2))
+    assert not valley_floor(polynomial, np.array([[3.0, 0.0]]), np.eye(1)).found.any()

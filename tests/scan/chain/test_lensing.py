@@ -8,13 +8,11 @@ from scan.chain.mocks import (
     ANGLE,
     CMB,
     chi2,
-    doubt_between,
     edited,
     hubble_for,
     landmarks,
     learn,
     normal,
-    points,
     run,
     true_chi2,
 )
@@ -58,18 +56,3 @@ def test_a_noisy_chain_gives_what_lensing_adds_at_the_null(tmp_path):
     expected = added(values, distances(values))[0]
     assert expected[2] > 2
     assert chi2(source, values) == pytest.approx(true_chi2(values) + expected, abs=0.25)
-
-
-def test_a_likelihood_without_noise_is_not_exact_if_it_needs_cubic_terms(tmp_path):
-    def change(values, found):
-        first, second = values["nuisance_1"], values["nuisance_2"]
-        return {"chi2__foregrounds": (first - cmb_pulls(found)[:, 2]) ** 2 + (second - 0.1 * first**2) ** 2}
-
-    source = learn(
-        run(W0WA | dict.fromkeys(("nuisance_1", "nuisance_2"), (-20, 0, 20, 0.5)), change), tmp_path
-    )
-    values = landmarks()
-    full, _, null = points(source, values)
-    stated = doubt_between(source, full, null).delta_chi2
-    assert stated == pytest.approx(0.5, abs=0.05)
-    assert chi2(source, values) == pytest.approx(true_chi2(values), abs=stated / 2)

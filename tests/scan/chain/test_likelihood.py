@@ -107,6 +107,27 @@ def test_nuisance_parameters_are_integrated_for_posteriors_and_fitted_for_best_f
     )
 
 
+def test_a_skewed_nuisance_parameter_adds_its_volume_to_posteriors_and_not_to_best_fits(tmp_path):
+    """The data measure (exp(k x) - 1) / k, so x is narrower by exp(k x) where the matter density puts it."""
+    k = 0.15
+
+    def mean(found):
+        return 1.2 * cmb_pulls(found)[:, 2]
+
+    def change(values, found):
+        return {"chi2__foregrounds": (np.expm1(k * values["nuisance_1"]) / k - mean(found)) ** 2}
+
+    source, values = learn(run(W0WA | {"nuisance_1": (-12, 0, 12, 0.5)}, change), tmp_path), landmarks()
+    volume = 2 * np.log1p(k * mean(distances(values)))
+    assert np.ptp(volume) > 0.8
+    assert chi2(source, values) == pytest.approx(true_chi2(values), abs=0.1)
+    log_prior = source.evaluate(points(source, values), CURVE, False).log_prior
+    assert -2 * (log_prior - log_prior[0]) == pytest.approx(volume - volume[0], abs=0.15)
+    # The rows have no noise, but no quadratic is exact.
+    full, _, null = points(source, values)
+    assert doubt_between(source, full, null).delta_chi2 >= 0.5
+
+
 def _with_angle(extra=(), stretch=lambda values: 1.0):
     """A chain that samples the angle and omch2, where the sound horizon is `stretch` times ours."""
 

@@ -17,6 +17,7 @@ _POINTS = 1000  # that stand for a posterior
 _LEAST = 0.5
 # At the edge of the chain, a smooth misfit is taken to be this many times its root mean square.
 _MISFITS = 4.0
+_BEND_SHARE = 0.5  # of what the cubic and quartic terms add, which is taken as its error
 _UNKNOWN_SHARE = 0.05  # of a posterior, that may lie where the chain says nothing
 _SIGNS = {"full": 1.0, "null": -1.0}
 
@@ -42,18 +43,21 @@ def _spread(shifts: Mapping[str, tuple[Array, Array, Array]]) -> Array:
 
 
 def _errors(part: Learnt, features: Mapping[str, Features], points: Mapping[str, Array]) -> Array:
-    kinds: list[dict[str, tuple[Array, Array, Array]]] = [{}, {}, {}]
+    kinds: list[dict[str, tuple[Array, Array, Array]]] = [{}, {}, {}, {}]
     for model, at in features.items():
         draws, jackknife = part.errors(at)
         unknown = np.mean(draws**2, axis=1) > UNKNOWN**2
         if unknown[0] or unknown.mean() > _UNKNOWN_SHARE:
             return np.full(3, np.inf)
         refitted = part.refitted(at, np.full(len(draws), 1 / len(draws)))[:, None]
-        for kind, changes in zip(kinds, (draws, jackknife, refitted)):
+        bends = part.bends(at)
+        bent = _BEND_SHARE * np.append(bends[0, 0], bends[1:, 1])[:, None]
+        for kind, changes in zip(kinds, (draws, jackknife, refitted, bent)):
             kind[model] = _shifts(changes, points[model])
-    draws, jackknife, refitted = map(_spread, kinds)
+    draws, jackknife, refitted, bent = map(_spread, kinds)
+    total = np.linalg.norm([np.maximum(draws, jackknife), refitted, bent], axis=0)
     least = _LEAST * min(part.roughness / EXACT, 1.0) + _MISFITS * part.misfit
-    return np.asarray(np.maximum(np.hypot(np.maximum(draws, jackknife), refitted), [least, least / 2, 0.0]))
+    return np.asarray(np.maximum(total, [least, least / 2, 0.0]))
 
 
 def doubt(

@@ -1,10 +1,11 @@
-"""Cubic and quartic terms in the nuisance parameters, which a fit takes in to lessen its scatter.
+"""Cubic and quartic terms in the nuisance parameters, which a fit takes in beside its quadratic.
 
 A model with a calibration times a foreground has such terms in its chi-square. In a Markov chain their
 residuals last for many rows, and so leak into the terms in the distances. They are Hermite polynomials, which
-have no part of a lower degree, so leaving them out again changes the posterior only at second order.
+have no part of a lower degree, so the quadratic remains the best one, and they only correct it.
 """
 
+from dataclasses import dataclass
 from itertools import combinations_with_replacement, permutations
 
 import numpy as np
@@ -29,6 +30,28 @@ def _hermite(values: Array, covariance: Array, factors: Array) -> Array:
     for i, other in enumerate(rest.T):
         found -= covariance[first, other] * _hermite(values, covariance, np.delete(rest, i, axis=1))
     return np.asarray(found)
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial:
+    """A sum of cubic and quartic terms in k values, which have mean 0 and this covariance."""
+
+    terms: list[Factors]
+    coefficients: Array
+    covariance: Array
+
+    def derivatives(self, values: Array, order: int) -> Array:
+        """At (n, k) values: the (n,) sums for order 0, the (n, k) gradients, or the (n, k, k) Hessians."""
+        found = np.zeros((1, *[values.shape[1]] * order, len(values)))
+        for degree in {len(factors) for factors in self.terms}:
+            chosen = [i for i, factors in enumerate(self.terms) if len(factors) == degree]
+            factors = np.array([self.terms[i] for i in chosen])
+            # The derivative of a Hermite polynomial by one of its factors is the polynomial of the others.
+            for taken in permutations(range(degree), order):
+                others = _hermite(values, self.covariance, np.delete(factors, list(taken), axis=1))
+                places = (np.zeros(len(chosen), int), *factors.T[list(taken)])
+                np.add.at(found, places, (others * self.coefficients[chosen]).T)
+        return np.moveaxis(found[0], -1, 0)
 
 
 def _promising(values: Array, residuals: Array, nuisances: int, tried: set[Factors]) -> list[list[Factors]]:
@@ -94,18 +117,3 @@ def useful_terms(
         chosen = _chosen(both.T @ both, rows - len(widths), min(_MOST, rows // _ROWS_PER_TERM))
         residuals = target - left[:, chosen] @ np.linalg.lstsq(left[:, chosen], target)[0]
     return [tried[i] for i in chosen], terms[:, chosen]
-
-
-def softening(terms: list[Factors], coefficients: Array, values: Array) -> Array:
-    """The (k, k) curvature in the (rows, k) `values` that the quadratic overstates without these terms.
-
-    The quadratic has the mean curvature of chi-square. But where the terms bend a valley, the posterior
-    follows the bend, and is wider than that curvature allows. To second order, its precision is less by a
-    quarter of the mean square gradient of the terms.
-    """
-    covariance, gradient = values.T @ values / len(values), np.zeros_like(values)
-    for factors, coefficient in zip(terms, coefficients):
-        # The derivative of a Hermite polynomial by one of its factors is the polynomial of the others.
-        others = np.array([np.delete(factors, i) for i in range(len(factors))])
-        np.add.at(gradient.T, list(factors), coefficient * _hermite(values, covariance, others).T)
-    return np.asarray(gradient.T @ gradient / len(values) / 4)

@@ -11,8 +11,13 @@ from sniagp.scan.sources.chain.nuisance import Integral, Nuisance, Profile
 from sniagp.scan.sources.chain.priors import SampledPrior
 from sniagp.scan.sources.chain.quadratic import RESPONSES, Coordinates, Features, Terms, whitening
 from sniagp.scan.sources.chain.regression import Regression, regress, ridge
+from sniagp.scan.sources.chain.valley import valley_floor
 
 EXACT = 0.03  # a scatter in chi-square below which a fit counts as exact
+_FLOOR_ROWS, _FLOOR_NOISE = (
+    200,
+    0.1,
+)  # at which the valley's floor is found, and how well a quadratic follows it
 _BINS = 16  # along each coordinate, in which the residuals are averaged
 UNKNOWN = 2.0  # an error in chi-square beyond which the chain says nothing useful of a point
 _PENALTY = 6.0  # Where the error passes UNKNOWN, chi-square is raised by this many times the excess.
@@ -59,11 +64,6 @@ class Learnt:
 
         form = transform.T @ terms.forms(self.fit.coefficients) @ transform
         nuisances = [Nuisance.of(column, prior) for column, prior in zip(others.T, priors)]
-        # `valley` says how the higher terms' coordinates move with (1, u) when the other parameters follow.
-        to_higher = np.linalg.lstsq(plain[:, 1 + late :], early_and_others)[0].T
-        valley = to_higher @ Integral(form, nuisances).to_means[1 + late :]
-        softening = higher_terms.softening(higher, higher_coefficients, early_and_others)
-        form[:kept, :kept] -= valley.T @ softening @ valley
         self._integral = Integral(form, nuisances)
         self._profile = Profile(form, nuisances, self.fit.noise / np.sqrt(len(y)))
         # To first order, an error in the fit moves the integral as it moves chi-square at the best values.
@@ -77,6 +77,25 @@ class Learnt:
         # These are the two main components of the distances, and the early coordinates.
         self._late, self._leading = late, np.r_[2:4, 1 + late : kept]
         self.misfit = self._misfit(points)
+
+        # These are the higher terms' additions to the least and to the integrated chi-square, as coefficients
+        # of the kept terms, and the share of the rows at which they could be found.
+        self._bends, self.settled = np.zeros((len(self._kept_widths), 2)), 1.0
+        if higher:
+            covariance = early_and_others.T @ early_and_others / len(y)
+            self._follow_valley(
+                higher_terms.Polynomial(higher, higher_coefficients, covariance), early_and_others
+            )
+
+    def _follow_valley(self, polynomial: higher_terms.Polynomial, values: Array) -> None:
+        """`values` holds the polynomial's arguments at the rows, which end with the other parameters."""
+        chosen = np.linspace(0, len(values) - 1, _FLOOR_ROWS).astype(int)
+        rows, starts, precision = self._rows[chosen], values[chosen], self._integral.precision
+        starts[:, -len(precision) :] = rows @ self._integral.to_means[-len(precision) :].T
+        additions, found = valley_floor(polynomial, starts, precision)
+        design = self._kept_terms.design(rows[found])
+        self._bends = ridge(design.T @ design, design.T @ additions[found], _FLOOR_NOISE, self._kept_widths)
+        self.settled = float(found.mean())
 
     def _changes(self, forms: Array) -> Array:
         """(pairs, few) coefficients of the products of coordinates, less their mean effect in the chain."""
@@ -118,6 +137,13 @@ class Learnt:
     def _products(self, vectors: Array) -> Array:
         return np.asarray(vectors[:, self._pairs[0]] * vectors[:, self._pairs[1]])
 
+    def _bent(self, vectors: Array) -> Array:
+        return np.sum(vectors @ self._kept_terms.forms(self._bends.T) * vectors, axis=2).T
+
+    def bends(self, features: Features) -> Array:
+        """(n, 2): what the higher terms add to each value of `chi2`, less their mean in the chain."""
+        return np.asarray(self._bent(self.coordinates(features)) - self._bent(self._rows).mean(axis=0))
+
     def chi2(self, features: Features) -> tuple[Array, Array]:
         """(n,) values with the other parameters at their best, and with them integrated out, less constants.
 
@@ -127,7 +153,8 @@ class Learnt:
         vectors = self.coordinates(features)
         error = np.sqrt(np.mean((self._products(vectors) @ self._draws) ** 2, axis=1))
         penalty = _PENALTY * np.maximum(error - UNKNOWN, 0)
-        return self._profile(vectors) + penalty, self._integral(vectors) + penalty
+        least, integrated = self._bent(vectors).T + penalty
+        return self._profile(vectors) + least, self._integral(vectors) + integrated
 
     def errors(self, features: Features) -> tuple[Array, Array]:
         """Two (n, few) sets of changes in chi-square, each with the covariance of its error.

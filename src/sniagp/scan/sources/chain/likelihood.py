@@ -20,6 +20,7 @@ from sniagp.scan.sources.chain.supernovae import MATCH, OwnSupernovae
 _ROWS_PER_TERM = 1.5  # the fewest with which a fit can be tested on rows that it has not seen
 _MOST_NUISANCES = 70  # the fit's memory grows as the fourth power of their number, and is near 1 GB here
 _MOST_SCATTER, _MOST_MISFIT = 3.0, 0.4  # in chi-square
+_LEAST_SETTLED = 0.8  # the share of the rows at which the other parameters must have a best value
 # A dependence on the late distances below this could come from the CMB's lensing or from rounded data.
 WEAK = 0.4
 CLEARLY_LESS = 0.6  # the share of a response that is left when the right likelihood is taken away
@@ -47,6 +48,11 @@ class OtherData:
                 f"The likelihood of {path} cannot be learnt: a quadratic misses its rows by "
                 f"{self.scatter:.2g} in chi-square, of which {misfit:.2g} follows the cosmology. It may have "
                 "a second mode, or be too short. Run it for longer, or scan its pipeline."
+            )
+        if min((part.settled for part in self.learnt.values()), default=1.0) < _LEAST_SETTLED:
+            raise InputError(
+                f"The likelihood of {path} cannot be learnt: it is so far from Gaussian in its nuisance "
+                "parameters that the fit has no best value for them. Run it for longer, or scan its pipeline."
             )
 
 

@@ -92,6 +92,7 @@ class Integral:
         whole = _with_priors(form, a, b)
         # `to_means` turns (1, u) into v, with the nuisance parameters at their posterior means.
         self._form, self.to_means = _minimised(whole, kept)
+        self.precision = whole[kept:, kept:]  # of the nuisance parameters, with their priors
         # The Gaussians are right at the chain's centre. Elsewhere a parameter presses more or less on its
         # limit, so we tabulate what its true prior adds to chi-square, against its mean.
         variances, self._tables = np.linalg.inv(whole[kept:, kept:]).diagonal(), {}

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -120,17 +121,19 @@ def _establish_sample(
     contents: Contents, background: Background, teacher: Teacher, rows: Array, name: str, response: float
 ) -> None:
     """Refuses the sample `name` if another one explains the dependence on the distances that it leaves."""
+    responses = {}
     for other in (each for each in (*BUILT_IN, NONE) if each != name):
-        try:
-            data = teacher.other_data(named_supernovae(contents, background, rows, other))
-        except InputError:  # its m is of another kind
-            continue
-        if data.response < CLEARLY_LESS * response:
-            held = "no supernovae" if other == NONE else other
-            raise InputError(
-                f"The likelihood of {contents.chain.path} fits {held}, and not --chain-sample {name}. Give "
-                f"--chain-sample {other}."
-            )
+        with suppress(InputError):  # its m is of another kind
+            responses[other] = teacher.other_data(
+                named_supernovae(contents, background, rows, other)
+            ).response
+    best = min(responses, key=responses.__getitem__, default=None)
+    if best and responses[best] < CLEARLY_LESS * response:
+        held = "no supernovae" if best == NONE else best
+        raise InputError(
+            f"The likelihood of {contents.chain.path} fits {held}, and not --chain-sample {name}. Give "
+            f"--chain-sample {best}."
+        )
 
 
 def _has_one_peak(parameters: Parameters, data: OtherData, moments: Array) -> bool:
