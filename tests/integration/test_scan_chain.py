@@ -1,6 +1,7 @@
 """Whole scans of finished chains, against direct scans of the same likelihood."""
 
 import csv
+import re
 import subprocess
 import sys
 
@@ -65,6 +66,19 @@ def test_a_noisy_chain_gives_the_table_with_errors_and_the_check(tmp_path):
     assert len(scan.setting.check) == 5
     with (tmp_path / "scan/scan.csv").open(encoding="utf-8-sig") as file:
         assert all(float(row["delta_chi2_error"]) >= 0.5 for row in csv.DictReader(file))
+
+
+@pytest.mark.slow
+def test_a_null_result_keeps_its_row_and_gives_a_bound_on_its_significance(tmp_path):
+    """With a step in Union3, thawing dark energy fits no better than a constant."""
+    parameters = {name: W0WA[name] for name in ("H0", "omegam", "ombh2")} | {"w0": (-2, -0.95, 0, 0.01)}
+    chain = run(parameters, dark_energy=load_dark_energy("thawing"))
+    chain = edited(chain, **{CMB: chain.columns[CMB] + 0.3 * normal(chain)}).write(tmp_path / "mock")
+    scan = sniagp.scan(chain, STEP, output=tmp_path / "scan", burn=0.0, model="thawing")
+    row = scan.table["low_z_step"]
+    assert abs(row.delta_chi2) < 0.3 and row.log_bayes < 0 and row.parameters
+    assert row.significance is None and "under 1.5 sigma" in row.notes
+    assert re.search(r"under 1.5.\s+with\s+all\s+systematics", (tmp_path / "scan/scan.md").read_text("utf-8"))
 
 
 @pytest.mark.slow

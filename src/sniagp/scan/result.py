@@ -19,6 +19,9 @@ class Limit(NamedTuple):
     upper: bool
 
 
+NO_PREFERENCE = 1.5  # sigma. A sound row from a chain may give only this bound on its significance.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
     """A line of the table. None marks an empty cell, and `notes` says why it is so."""

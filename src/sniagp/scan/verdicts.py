@@ -10,7 +10,7 @@ import numpy as np
 from sniagp.chains.posterior import OUTER, Posterior, Range
 from sniagp.scan.best_fits import Fit
 from sniagp.scan.fits import Fitter, delta_chi2
-from sniagp.scan.result import Limit, Setting, Verdict
+from sniagp.scan.result import NO_PREFERENCE, Limit, Setting, Verdict
 from sniagp.scan.reweighting import SOUND, Reweighted
 from sniagp.scan.rows import Row
 from sniagp.scan.source import Doubt, RowSamples
@@ -114,6 +114,14 @@ def _doubt(fitter: Fitter, row: Row) -> Doubt:
     return find(samples)
 
 
+def _significance_error(doubt: Doubt, fits: Mapping[str, Fit], setting: Setting) -> tuple[float, float]:
+    """The error of the significance, and its upper end. Both are 0 if the test gives no significance."""
+    if not (setting.test and setting.test.degrees):
+        return 0.0, 0.0
+    high, low = (setting.test.significance(delta_chi2(fits) + x * doubt.delta_chi2) or 0.0 for x in (-1, 1))
+    return (high - low) / 2, high
+
+
 def _too_doubtful(doubt: Doubt, fits: Mapping[str, Fit], setting: Setting) -> str:
     """Why a learnt likelihood cannot give this row, or nothing."""
     start = "The chain says too little of the likelihood where this row needs it"
@@ -121,11 +129,9 @@ def _too_doubtful(doubt: Doubt, fits: Mapping[str, Fit], setting: Setting) -> st
         return f"{start}."
     if doubt.means > _MOST_DOUBT:
         return f"{start}: the means are uncertain by {doubt.means:.2f} of their widths."
-    if setting.test and setting.test.degrees:
-        change = delta_chi2(fits)
-        high, low = (setting.test.significance(change + x * doubt.delta_chi2) or 0.0 for x in (-1, 1))
-        if (high - low) / 2 > _MOST_DOUBT:
-            return f"{start}: the significance is uncertain by {(high - low) / 2:.2f} sigma."
+    error, high = _significance_error(doubt, fits, setting)
+    if error > _MOST_DOUBT and high >= NO_PREFERENCE:
+        return f"{start}: the significance is uncertain by {error:.2f} sigma."
     return ""
 
 
@@ -175,6 +181,10 @@ def verdict(
             log_z_change_full=changes.get("full"),
             tension_full=sigmas.get("full"),
         )
+        if _significance_error(doubt, fits, setting)[0] > _MOST_DOUBT:
+            # Near Delta chi2 = 0 even the least error does this, so no longer chain would fill the row.
+            found = replace(found, significance=None)
+            notes.append(f"The significance is under {NO_PREFERENCE:g} sigma, and too uncertain to give.")
         notes += [test.reason, "The significance is one-sided." * test.one_sided]
     notes += [*_fits_on_edges(fitter, row, posteriors), *row.notes]
     return replace(found, notes=" ".join(filter(None, notes)))

@@ -21,7 +21,7 @@ from sniagp.report.scan.naming import (
     unit,
 )
 from sniagp.report.scan.phrases import Words, capital, joined, listed, number, phrase, say, sigmas
-from sniagp.scan.result import Scan, Setting, Verdict
+from sniagp.scan.result import NO_PREFERENCE, Scan, Setting, Verdict
 from sniagp.scan.tipping import LEVELS
 from sniagp.scan.variants import ALL, CAUTIOUS, NO_SUPERNOVAE, NONE
 
@@ -76,7 +76,7 @@ def _cautious(result: Result, value: _Value) -> Words:
 
 
 def _significance(verdict: Verdict) -> Words | None:
-    return in_sigmas(verdict.significance)
+    return in_sigmas(verdict.significance) or say("under {}", sigmas(NO_PREFERENCE))
 
 
 def _fit_and_evidence(verdict: Verdict) -> Words | None:
