@@ -14,10 +14,8 @@ from sniagp.scan.sources.chain.regression import Regression, regress, ridge
 from sniagp.scan.sources.chain.valley import valley_floor
 
 EXACT = 0.03  # a scatter in chi-square below which a fit counts as exact
-_FLOOR_ROWS, _FLOOR_NOISE = (
-    200,
-    0.1,
-)  # at which the valley's floor is found, and how well a quadratic follows it
+_FLOOR_ROWS = 200  # at which the higher terms' valley is followed
+_FLOOR_NOISE = 0.1  # in chi-square, to which a quadratic must follow the valley's floor
 _BINS = 16  # along each coordinate, in which the residuals are averaged
 UNKNOWN = 2.0  # an error in chi-square beyond which the chain says nothing useful of a point
 _PENALTY = 6.0  # Where the error passes UNKNOWN, chi-square is raised by this many times the excess.
