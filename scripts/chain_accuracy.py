@@ -29,7 +29,7 @@ MEASURES, TARGETS = ("Delta chi2", "ln B", "Means", "Widths"), (0.5, 0.5, 0.25, 
 STRENGTHS = (0.0, 0.5, 1.0) * 2  # of the lensing in each true likelihood
 TRUTHS = len(STRENGTHS)
 LENGTHS = (2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000)  # rows, before 30% go as burn-in
-LONG = 6000  # rows, which is about the length of a published chain that has not quite converged
+LONG = 6000  # rows, from which a chain counts as long in the last table
 FILES, THIN = 4, 6
 VARIANTS = ("gp_redshift", "gp_log_redshift", "low_z_step", "age_drift", "survey_offsets_0.025")
 
