@@ -78,6 +78,7 @@ def test_a_null_result_keeps_its_row_and_gives_a_bound_on_its_significance(tmp_p
     row = scan.table["low_z_step"]
     assert abs(row.delta_chi2) < 0.3 and row.log_bayes < 0 and row.parameters
     assert row.significance is None and "under 1.5 sigma" in row.notes
+    assert "< 1.5" in (tmp_path / "scan/scan.md").read_text("utf-8")
     assert re.search(r"under 1.5.\s+with\s+all\s+systematics", (tmp_path / "scan/scan.md").read_text("utf-8"))
 
 

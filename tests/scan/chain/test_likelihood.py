@@ -125,7 +125,24 @@ def test_a_skewed_nuisance_parameter_adds_its_volume_to_posteriors_and_not_to_be
     assert -2 * (log_prior - log_prior[0]) == pytest.approx(volume - volume[0], abs=0.15)
     # The rows have no noise, but no quadratic is exact.
     full, _, null = points(source, values)
-    assert doubt_between(source, full, null).delta_chi2 >= 0.5
+    assert 0.5 <= doubt_between(source, full, null).delta_chi2 < 0.8
+
+
+def test_the_error_grows_where_a_skewed_parameter_meets_its_limit_beyond_the_chain(tmp_path):
+    """The data measure x^2, and at Lambda-CDM they would have it negative."""
+
+    def mean(found):
+        return 1 + 1.2 * cmb_pulls(found)[:, 2]
+
+    def change(values, found):
+        return {"chi2__foregrounds": (values["nuisance_1"] ** 2 - mean(found)) ** 2}
+
+    chain = run(W0WA | {"nuisance_1": (0, 0.5, 5, 0.3)}, change, steps=80, seed=3)
+    source, values = learn(chain, tmp_path), landmarks()
+    least = np.minimum(mean(distances(values)), 0) ** 2
+    error = (chi2(source, values) - true_chi2(values) - least + least[0])[2]
+    full, _, null = points(source, values)
+    assert abs(error) < 2 * doubt_between(source, full, null).delta_chi2
 
 
 def _with_angle(extra=(), stretch=lambda values: 1.0):

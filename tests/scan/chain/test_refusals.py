@@ -1,5 +1,8 @@
 """A chain whose model, supernovae or likelihood cannot be established, and what establishes them."""
 
+from pathlib import Path
+from types import SimpleNamespace as Stub
+
 import numpy as np
 import pytest
 import yaml
@@ -24,6 +27,7 @@ import sniagp
 from sniagp.cosmology.dark_energy import load_dark_energy
 from sniagp.errors import InputError
 from sniagp.scan.sources.chain import chain_source
+from sniagp.scan.sources.chain.likelihood import OtherData
 
 # Another form of w(z), with the usual names for its parameters.
 OTHER_MODEL = sniagp.DarkEnergy(
@@ -209,3 +213,12 @@ def test_a_chain_without_its_configuration(tmp_path):
     (tmp_path / "mock.paramnames").write_text("\n".join(names))
     with pytest.raises(InputError, match=r"updated\.yaml"):
         chain_source(root, 0.0, None, None)
+
+
+def test_a_fit_with_no_best_value_for_its_nuisance_parameters_is_refused():
+    def data(settled):
+        return OtherData({}, {"cmb": Stub(fit=Stub(scatter=0.3), misfit=0.0, settled=settled)}, False, "")
+
+    data(0.95).check_fit(Path("mine"))
+    with pytest.raises(InputError, match="no best value"):
+        data(0.5).check_fit(Path("mine"))

@@ -22,7 +22,7 @@ from sniagp.report.scan.phrases import (
     sentence,
     sigmas,
 )
-from sniagp.scan.result import Setting, Verdict
+from sniagp.scan.result import NO_PREFERENCE, Setting, Verdict
 
 EMPTY = Math("...", r"\cdots")  # a row that the sample has, but whose numbers are not known well enough
 _SMALL_ERROR = 0.1  # below which one error in the heading serves a whole column
@@ -65,6 +65,17 @@ def _with_errors(result: Result, heading: Words, field: str, form: str, negligib
     return Quantity(heading, cell)
 
 
+def is_only_bounded(setting: Setting, verdict: Verdict) -> bool:
+    """Whether a chain gives this row, but only a bound on its significance."""
+    return bool(setting.test and setting.test.degrees and verdict.sound and verdict.significance is None)
+
+
+def _significance(setting: Setting, verdict: Verdict) -> Words | None:
+    if is_only_bounded(setting, verdict):
+        return Math(f"< {NO_PREFERENCE}", f"< {NO_PREFERENCE}")
+    return None if verdict.significance is None else number(verdict.significance, ".1f")
+
+
 def in_sigmas(value: float | None) -> Words | None:
     return None if value is None else sigmas(value)
 
@@ -81,7 +92,7 @@ def quantities(result: Result) -> dict[str, Quantity]:
     in_sigma = phrase("[", SIGMA, "]")
     found = {
         "delta_chi2": _with_errors(result, CHI2, "delta_chi2", "+.1f", _NO_ERROR),
-        "significance": _plain("Sig.", "significance", ".1f", in_sigma),
+        "significance": Quantity("Sig.", partial(_significance, setting), in_sigma),
         "log_bayes": _with_errors(result, LOG_B, "log_bayes", "+.1f", 0.0),
         "log_z_change": _plain(LOG_Z, "log_z_change", "+.1f", null),
         "log_z_change_full": _plain(LOG_Z, "log_z_change_full", "+.1f", full),

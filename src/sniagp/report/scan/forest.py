@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from sniagp.report.cells import Phrase
 from sniagp.report.scan import canvas, captions
 from sniagp.report.scan.canvas import EARLY_UNIVERSE, PAGE, Plot
+from sniagp.report.scan.columns import is_only_bounded
 from sniagp.report.scan.lines import HEADLINE, SECTIONS, Line, lines
 from sniagp.report.scan.marks import Mark, draw_marks, mark_style, write_off_scale
 from sniagp.report.scan.naming import (
@@ -24,10 +25,10 @@ from sniagp.report.scan.naming import (
     null_name,
     with_unit,
 )
-from sniagp.report.scan.phrases import CHI2, LOG_B, LOG_Z, Words, say, sentence
+from sniagp.report.scan.phrases import CHI2, LOG_B, LOG_Z, Words, say, sentence, sigmas
 from sniagp.report.scan.row_axis import RowAxis, row_axis
 from sniagp.report.style import BLUE
-from sniagp.scan.result import Setting, Verdict
+from sniagp.scan.result import NO_PREFERENCE, Setting, Verdict
 from sniagp.scan.tipping import LEVELS
 from sniagp.scan.variants import NO_SUPERNOVAE, NONE
 
@@ -180,6 +181,8 @@ def _caption(
         yield from captions.comparison(setting)
     if any(panel.name == "significance" for panel in panels):
         yield say("The significance is that of the preference over {}.", null_name(setting))
+        if any(is_only_bounded(setting, x) for scan in result.samples.values() for x in scan.table.values()):
+            yield say("It is not drawn where it is known only to be under {}.", sigmas(NO_PREFERENCE))
     if any(panel.name in setting.null for panel in panels):
         yield say("Dashed lines mark {}.", null_name(setting))
     if any(panel.name == "tension" for panel in panels):

@@ -43,7 +43,7 @@ def _spread(shifts: Mapping[str, tuple[Array, Array, Array]]) -> Array:
 
 
 def _errors(part: Learnt, features: Mapping[str, Features], points: Mapping[str, Array]) -> Array:
-    kinds: list[dict[str, tuple[Array, Array, Array]]] = [{}, {}, {}, {}]
+    kinds: list[dict[str, tuple[Array, Array, Array]]] = [{}, {}, {}, {}, {}]
     for model, at in features.items():
         draws, jackknife = part.errors(at)
         unknown = np.mean(draws**2, axis=1) > UNKNOWN**2
@@ -52,10 +52,12 @@ def _errors(part: Learnt, features: Mapping[str, Features], points: Mapping[str,
         refitted = part.refitted(at, np.full(len(draws), 1 / len(draws)))[:, None]
         bends = part.bends(at)
         bent = _BEND_SHARE * np.append(bends[0, 0], bends[1:, 1])[:, None]
-        for kind, changes in zip(kinds, (draws, jackknife, refitted, bent)):
+        missed = np.zeros_like(bent)  # at the best fit alone
+        missed[0] = part.bend_misses(Features(*(each[:1] for each in at)))
+        for kind, changes in zip(kinds, (draws, jackknife, refitted, bent, missed)):
             kind[model] = _shifts(changes, points[model])
-    draws, jackknife, refitted, bent = map(_spread, kinds)
-    total = np.linalg.norm([np.maximum(draws, jackknife), refitted, bent], axis=0)
+    draws, jackknife, *others = map(_spread, kinds)
+    total = np.linalg.norm([np.maximum(draws, jackknife), *others], axis=0)
     least = _LEAST * min(part.roughness / EXACT, 1.0) + _MISFITS * part.misfit
     return np.asarray(np.maximum(total, [least, least / 2, 0.0]))
 

@@ -11,7 +11,7 @@ from sniagp.scan.sources.chain.nuisance import Integral, Nuisance, Profile
 from sniagp.scan.sources.chain.priors import SampledPrior
 from sniagp.scan.sources.chain.quadratic import RESPONSES, Coordinates, Features, Terms, whitening
 from sniagp.scan.sources.chain.regression import Regression, regress, ridge
-from sniagp.scan.sources.chain.valley import valley_floor
+from sniagp.scan.sources.chain.valley import Floor, valley_floor
 
 EXACT = 0.03  # a scatter in chi-square below which a fit counts as exact
 _FLOOR_ROWS = 200  # at which the higher terms' valley is followed
@@ -79,21 +79,22 @@ class Learnt:
         # These are the higher terms' additions to the least and to the integrated chi-square, as coefficients
         # of the kept terms, and the share of the rows at which they could be found.
         self._bends, self.settled = np.zeros((len(self._kept_widths), 2)), 1.0
+        covariance = early_and_others.T @ early_and_others / len(y)
+        self._polynomial = higher_terms.Polynomial(higher, higher_coefficients, covariance)
+        # This turns (1, u) into the polynomial's arguments, with the other parameters at their means.
+        to_arguments = np.linalg.lstsq(plain[:, 1 + late :], early_and_others)[0].T
+        self._to_starts = to_arguments @ self._integral.to_means[1 + late :]
         if higher:
-            covariance = early_and_others.T @ early_and_others / len(y)
-            self._follow_valley(
-                higher_terms.Polynomial(higher, higher_coefficients, covariance), early_and_others
+            rows = self._rows[np.linspace(0, len(y) - 1, _FLOOR_ROWS).astype(int)]
+            additions, found = self._floor(rows)
+            design = self._kept_terms.design(rows[found])
+            self._bends = ridge(
+                design.T @ design, design.T @ additions[found], _FLOOR_NOISE, self._kept_widths
             )
+            self.settled = float(found.mean())
 
-    def _follow_valley(self, polynomial: higher_terms.Polynomial, values: Array) -> None:
-        """`values` holds the polynomial's arguments at the rows, which end with the other parameters."""
-        chosen = np.linspace(0, len(values) - 1, _FLOOR_ROWS).astype(int)
-        rows, starts, precision = self._rows[chosen], values[chosen], self._integral.precision
-        starts[:, -len(precision) :] = rows @ self._integral.to_means[-len(precision) :].T
-        additions, found = valley_floor(polynomial, starts, precision)
-        design = self._kept_terms.design(rows[found])
-        self._bends = ridge(design.T @ design, design.T @ additions[found], _FLOOR_NOISE, self._kept_widths)
-        self.settled = float(found.mean())
+    def _floor(self, vectors: Array) -> Floor:
+        return valley_floor(self._polynomial, vectors @ self._to_starts.T, self._integral.precision)
 
     def _changes(self, forms: Array) -> Array:
         """(pairs, few) coefficients of the products of coordinates, less their mean effect in the chain."""
@@ -141,6 +142,17 @@ class Learnt:
     def bends(self, features: Features) -> Array:
         """(n, 2): what the higher terms add to each value of `chi2`, less their mean in the chain."""
         return np.asarray(self._bent(self.coordinates(features)) - self._bent(self._rows).mean(axis=0))
+
+    def bend_misses(self, features: Features) -> Array:
+        """(n,): how far the addition to the least chi-square is from the valley's own floor, if it has one.
+
+        A quadratic carries that addition beyond the chain, and fails where a parameter meets its limit.
+        """
+        vectors = self.coordinates(features)
+        if not self._polynomial.terms:
+            return np.zeros(len(vectors))
+        additions, found = self._floor(vectors)
+        return np.where(found, additions[:, 0] - self._bent(vectors)[:, 0], 0.0)
 
     def chi2(self, features: Features) -> tuple[Array, Array]:
         """(n,) values with the other parameters at their best, and with them integrated out, less constants.
