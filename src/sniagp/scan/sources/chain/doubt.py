@@ -49,7 +49,7 @@ def _errors(part: Learnt, features: Mapping[str, Features], points: Mapping[str,
         unknown = np.mean(draws**2, axis=1) > UNKNOWN**2
         if unknown[0] or unknown.mean() > _UNKNOWN_SHARE:
             return np.full(3, np.inf)
-        refitted = part.refitted(at, np.full(len(draws), 1 / len(draws)))[:, None]
+        refitted = part.refitted(at)[:, None]
         bends = part.bends(at)
         bent = _BEND_SHARE * np.append(bends[0, 0], bends[1:, 1])[:, None]
         missed = np.zeros_like(bent)  # at the best fit alone

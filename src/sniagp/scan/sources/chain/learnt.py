@@ -65,7 +65,7 @@ class Learnt:
         self._integral = Integral(form, nuisances)
         self._profile = Profile(form, nuisances, self.fit.noise / np.sqrt(len(y)))
         # To first order, an error in the fit moves the integral as it moves chi-square at the best values.
-        self._pairs, to_fitted = np.triu_indices(kept), transform @ self._integral.to_means
+        self._pairs, to_fitted = Terms(0, kept), transform @ self._integral.to_means
         self._draws, self._jackknife = (
             self._changes(to_fitted.T @ terms.forms(changes) @ to_fitted)
             for changes in (self.fit.draws, self.fit.jackknife)
@@ -76,9 +76,9 @@ class Learnt:
         self._late, self._leading = late, np.r_[2:4, 1 + late : kept]
         self.misfit = self._misfit(points)
 
-        # These are the higher terms' additions to the least and to the integrated chi-square, as coefficients
-        # of the kept terms, and the share of the rows at which they could be found.
-        self._bends, self.settled = np.zeros((len(self._kept_widths), 2)), 1.0
+        # These are the higher terms' additions to the least and to the integrated chi-square, as quadratic
+        # forms in (1, u), and the share of the rows at which they could be found.
+        self._bends, self.settled = np.zeros((2, kept, kept)), 1.0
         covariance = early_and_others.T @ early_and_others / len(y)
         self._polynomial = higher_terms.Polynomial(higher, higher_coefficients, covariance)
         # This turns (1, u) into the polynomial's arguments, with the other parameters at their means.
@@ -87,18 +87,23 @@ class Learnt:
         if higher:
             rows = self._rows[np.linspace(0, len(y) - 1, _FLOOR_ROWS).astype(int)]
             additions, found = self._floor(rows)
-            design = self._kept_terms.design(rows[found])
-            self._bends = ridge(
-                design.T @ design, design.T @ additions[found], _FLOOR_NOISE, self._kept_widths
+            self._bends = self._kept_terms.forms(
+                self._fit_kept(rows[found], additions[found], _FLOOR_NOISE).T
             )
             self.settled = float(found.mean())
+        self._mean_bends = self._bent(self._rows).mean(axis=0)
+
+    def _fit_kept(self, vectors: Array, values: Array, noise: float) -> Array:
+        """The coefficients of a quadratic in the (n, kept) vectors (1, u), under the fit's own prior."""
+        design = self._kept_terms.design(vectors)
+        return ridge(design.T @ design, design.T @ values, noise, self._kept_widths)
 
     def _floor(self, vectors: Array) -> Floor:
         return valley_floor(self._polynomial, vectors @ self._to_starts.T, self._integral.precision)
 
     def _changes(self, forms: Array) -> Array:
         """(pairs, few) coefficients of the products of coordinates, less their mean effect in the chain."""
-        first, second = self._pairs
+        first, second = self._pairs.first, self._pairs.second
         changes = (forms[:, first, second] * np.where(first == second, 1, 2)).T
         changes[0] -= (self._rows.T @ self._rows)[first, second] @ changes / len(self._rows)
         return np.asarray(changes)
@@ -115,7 +120,7 @@ class Learnt:
         """
         early = np.delete(self._rows, np.s_[1 : 1 + self._late], axis=1)
         design = Terms(0, early.shape[1]).design(early)
-        values = np.column_stack([self._integral(self._rows), self._products(self._rows) @ self._draws])
+        values = np.column_stack([self._integral(self._rows), self._pairs.design(self._rows) @ self._draws])
         variances = np.var(values - design @ np.linalg.lstsq(design, values)[0], axis=0)
         return float(np.sqrt(max(variances[0] - variances[1:].mean(), 0.0)))
 
@@ -133,15 +138,12 @@ class Learnt:
             variances.append((explained - 2 * _BINS * self.fit.noise**2) / len(column))
         return float(np.sqrt(max(variances)))
 
-    def _products(self, vectors: Array) -> Array:
-        return np.asarray(vectors[:, self._pairs[0]] * vectors[:, self._pairs[1]])
-
     def _bent(self, vectors: Array) -> Array:
-        return np.sum(vectors @ self._kept_terms.forms(self._bends.T) * vectors, axis=2).T
+        return np.sum(vectors @ self._bends * vectors, axis=2).T
 
     def bends(self, features: Features) -> Array:
         """(n, 2): what the higher terms add to each value of `chi2`, less their mean in the chain."""
-        return np.asarray(self._bent(self.coordinates(features)) - self._bent(self._rows).mean(axis=0))
+        return np.asarray(self._bent(self.coordinates(features)) - self._mean_bends)
 
     def bend_misses(self, features: Features) -> Array:
         """(n,): how far the addition to the least chi-square is from the valley's own floor, if it has one.
@@ -161,7 +163,7 @@ class Learnt:
         where its error is large, several times that error is added. No row that reaches there is shown.
         """
         vectors = self.coordinates(features)
-        error = np.sqrt(np.mean((self._products(vectors) @ self._draws) ** 2, axis=1))
+        error = np.sqrt(np.mean((self._pairs.design(vectors) @ self._draws) ** 2, axis=1))
         penalty = _PENALTY * np.maximum(error - UNKNOWN, 0)
         least, integrated = self._bent(vectors).T + penalty
         return self._profile(vectors) + least, self._integral(vectors) + integrated
@@ -171,19 +173,15 @@ class Learnt:
 
         The first is from the coefficients' posterior, and the second from leaving out parts of the chain.
         """
-        products = self._products(self.coordinates(features))
+        products = self._pairs.design(self.coordinates(features))
         return products @ self._draws, products @ self._jackknife
 
-    def refitted(self, features: Features, weights: Array) -> Array:
+    def refitted(self, features: Features) -> Array:
         """The (n,) change in chi-square from a new fit to the half of the rows nearest these points."""
         vectors = self.coordinates(features)
-        offsets = (self._rows - weights @ vectors)[:, self._leading] / self._rows[:, self._leading].std(
-            axis=0
-        )
+        leading = self._rows[:, self._leading]
+        offsets = (leading - vectors[:, self._leading].mean(axis=0)) / leading.std(axis=0)
         distances = np.sum(offsets**2, axis=1)
         near = distances <= np.median(distances)
-        design = self._kept_terms.design(self._rows[near])
-        change = ridge(
-            design.T @ design, design.T @ self.fit.residuals[near], self.fit.noise, self._kept_widths
-        )
+        change = self._fit_kept(self._rows[near], self.fit.residuals[near], self.fit.noise)
         return np.asarray(self._kept_terms.design(vectors) @ change)
